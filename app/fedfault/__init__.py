@@ -1,0 +1,1 @@
+"""Federated fault diagnosis for rotating machines."""

@@ -1,0 +1,3 @@
+from fedfault.cli import main
+
+main()

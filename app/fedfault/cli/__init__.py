@@ -1,0 +1,39 @@
+"""The `fedfault` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from fedfault.cli import bench, deploy, models, monitor, plants, training
+from fedfault_common.errors import FedfaultError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for group in (training, plants, models, monitor, deploy, bench):
+    app.add_typer(group.app)
+
+
+@app.callback()
+def _options(
+    log_json: Annotated[bool, typer.Option("--log-json", envvar="FEDFAULT_LOG_JSON", help="Log JSON lines.")] = False,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Log only warnings and errors.")] = False,
+) -> None:
+    """Federated fault diagnosis: plants train one model together and keep their recordings."""
+    from fedfault_common.logs import configure_logs
+
+    configure_logs(json=log_json, quiet=quiet)
+
+
+def main() -> None:
+    # The matrices are small, and processes share the cores: thread pools would only spin.
+    for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(pool, "1")
+    try:
+        app()
+    except (FedfaultError, OSError) as error:
+        from fedfault_common.logs import log
+
+        for line in str(error).splitlines():
+            log.error(line)
+        sys.exit(1)

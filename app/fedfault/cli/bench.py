@@ -1,0 +1,5 @@
+"""The command that repeats the papers' experiments."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands of a deployment: server and client."""
+
+import typer
+
+app = typer.Typer()

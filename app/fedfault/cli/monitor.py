@@ -1,0 +1,5 @@
+"""The commands that follow machines over time."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands that prepare a plant folder."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands that train on this computer."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""The plant: recordings, features, local training and diagnosis."""

@@ -1,0 +1,1 @@
+"""A plant folder: its settings, its list of recordings and their checks."""

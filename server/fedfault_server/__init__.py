@@ -1,0 +1,1 @@
+"""The coordinator: strategy, enrolment and checkpoints. Nothing here can open a recording."""
