@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from fedfault_common.errors import FedfaultError
 from fedfault_common.validation import Settings
 
 
@@ -14,6 +15,17 @@ class Problem(Settings):
     file: str = ""
     line: int | None = None
 
+    def at(self, file: str, line: int | None = None) -> "Problem":
+        return self.model_copy(update={"file": file, "line": self.line if line is None else line})
+
     def __str__(self) -> str:
-        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        place = self.file if self.line is None else f"{self.file or 'line'}:{self.line}"
         return f"{place}{': ' if place else ''}{self.cause}. {self.remedy}."
+
+
+class Unreadable(FedfaultError):
+    """A file that cannot be used as it is. Whoever catches this knows the file's name."""
+
+    def __init__(self, cause: str, remedy: str, line: int | None = None) -> None:
+        self.problem = Problem(severity="skipped", cause=cause, remedy=remedy, line=line)
+        super().__init__(str(self.problem))
