@@ -7,7 +7,7 @@ import numpy as np
 from fedfault_client.features.bearing import bearing_block
 from fedfault_client.features.currents import current_features, current_problem, current_window_length
 from fedfault_client.features.measurements import Measurements
-from fedfault_client.features.signature import signature
+from fedfault_client.features.signature import GAIN_COLUMNS, signature
 from fedfault_client.features.windows import even_windows, log_spectrum, sliding_windows
 from fedfault_client.problems import Problem
 from fedfault_client.segment import Samples, Segment
@@ -48,7 +48,8 @@ def extract(segment: Segment, settings: FeatureSettings) -> Extraction:
         count = max(1, round(length / rate * rpm / 60 / 20))
         windows = even_windows(segment.vibration.samples, count)
         blocks["bearing"], combs = bearing_block(windows, rate, rpm, machine.bearing)
-        blocks["signature"] = signature(windows, rate, rpm)
+        columns = signature(windows, rate, rpm)
+        blocks["signature"], blocks["level"] = np.delete(columns, GAIN_COLUMNS, 1), columns[:, list(GAIN_COLUMNS)]
         measurements = Measurements(seconds=length / rate, rpm=rpm, combs=combs)
     if segment.current:
         if cause := current_problem(segment.current.samples, rate, machine.line_frequency_hz):
