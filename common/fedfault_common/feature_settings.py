@@ -9,11 +9,11 @@ from fedfault_common.validation import Settings
 # Raise this whenever the same recording would give other numbers: models and caches depend on it.
 FEATURES_VERSION = 1
 
-Block = Literal["bearing", "signature", "current", "spectrum", "raw"]
+Block = Literal["bearing", "signature", "level", "current", "spectrum", "raw"]
 
 
 class FeatureSettings(Settings):
-    """`physics` suits the sensor: the blocks `bearing` and `signature` for vibration, and `current` for currents.
+    """`physics` suits the sensor: blocks `bearing`, `signature` and `level` for vibration, `current` for currents.
 
     `spectrum` and `raw` each give the one block of that name, from windows of `window` samples every `step`.
     """

@@ -1,0 +1,103 @@
+"""The MRAE-AG network: a stack of autoencoders, an attention gate and a classifier.
+
+From "Multi-Scale Recursive Semi-Supervised Deep Learning Fault Diagnosis Method with Attention Gate".
+
+All parameters lie in one flat vector θ, because that is what plants send and the server weighs.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+from torch.nn.functional import linear
+
+from fedfault_common.recipe import Architecture
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where each layer's weight and bias lie in θ."""
+
+    architecture: Architecture
+    inputs: int
+    classes: int
+
+    @cached_property
+    def layers(self) -> dict[str, tuple[int, int]]:
+        """Each layer's widths, in and out, in the order of θ."""
+        design = self.architecture
+        stack = list(pairwise((self.inputs, *design.hidden)))
+        layers = {f"encoder{i}": pair for i, pair in enumerate(stack, 1)}
+        layers |= {f"decoder{i}": (out, into) for i, (into, out) in enumerate(stack, 1)}
+        if design.gate:
+            layers["gate"] = stack[-1]
+        if design.variational:
+            layers["spread"] = stack[-1]
+        head = pairwise((design.hidden[-1], *design.head, self.classes))
+        return layers | {f"classifier{i}": pair for i, pair in enumerate(head, 1)}
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return [size for into, out in self.layers.values() for size in (into * out, out)]
+
+    def initial_parameters(self, generator: torch.Generator) -> Tensor:
+        """Glorot's uniform weights, and biases that start each unit in the middle of its range."""
+        sigmoid = self.architecture.activation == "sigmoid"
+        parts = []
+        for into, out in self.layers.values():
+            bound = (4 if sigmoid else 1) * math.sqrt(6 / (into + out))
+            weight = torch.empty(out, into).uniform_(-bound, bound, generator=generator)
+            parts += [weight.flatten(), -weight.sum(1) / 2 if sigmoid else torch.zeros(out)]
+        return torch.cat(parts)
+
+
+class Network:
+    """θ seen as layers. Gradients flow back to θ. Given several θ as rows, it runs them all on the same inputs."""
+
+    def __init__(self, layout: Layout, parameters: Tensor) -> None:
+        self.architecture = layout.architecture
+        self.depth = len(layout.architecture.hidden)
+        self.activate = torch.tanh if layout.architecture.activation == "tanh" else torch.sigmoid
+        parts = parameters.split_with_sizes(layout.sizes, -1)
+        self.layers = {
+            name: (weight.unflatten(-1, (out, into)), bias)
+            for (name, (into, out)), weight, bias in zip(layout.layers.items(), parts[::2], parts[1::2], strict=True)
+        }
+
+    def affine(self, layer: str, inputs: Tensor) -> Tensor:
+        weight, bias = self.layers[layer]
+        return linear(inputs, weight, bias) if weight.dim() == 2 else inputs @ weight.mT + bias[:, None]
+
+    def encode(self, inputs: Tensor, start: int = 0, stop: int | None = None) -> list[Tensor]:
+        """h_start, which is `inputs`, to h_stop."""
+        hidden = [inputs]
+        for i in range(start + 1, (self.depth if stop is None else stop) + 1):
+            hidden.append(self.activate(self.affine(f"encoder{i}", hidden[-1])))
+        return hidden
+
+    def decode(self, layer: int, hidden: Tensor) -> Tensor:
+        """From the width of h_layer to that of h_(layer-1)."""
+        decoded = self.affine(f"decoder{layer}", hidden)
+        # A tanh network's inputs are standard scores, which a squashed output could not reach.
+        return decoded if layer == 1 and self.architecture.activation == "tanh" else self.activate(decoded)
+
+    def fuse(self, hidden: list[Tensor]) -> Tensor:
+        """The attention gate: G = sigmoid(a W + c), fused = (1 - G) a + G b."""
+        if not self.architecture.gate:
+            return hidden[-1]
+        a, b = hidden[-2:]
+        return torch.lerp(a, b, torch.sigmoid(self.affine("gate", a)))
+
+    def classify(self, fused: Tensor) -> Tensor:
+        for i in range(1, len(self.architecture.head) + 1):
+            fused = self.activate(self.affine(f"classifier{i}", fused))
+        return self.affine(f"classifier{len(self.architecture.head) + 1}", fused)
+
+    def features(self, inputs: Tensor) -> Tensor:
+        return self.fuse(self.encode(inputs))
+
+    def logits(self, inputs: Tensor) -> Tensor:
+        return self.classify(self.features(inputs))
