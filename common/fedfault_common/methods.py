@@ -23,5 +23,7 @@ def preset(method: str, variant: Variant) -> Changes:
 
 def overlay(base: Changes, changes: Changes) -> Changes:
     """`base` with `changes` applied, table by table."""
-    both = {key for key in base.keys() & changes.keys() if isinstance(base[key], dict) and isinstance(changes[key], dict)}
+    both = {
+        key for key in base.keys() & changes.keys() if isinstance(base[key], dict) and isinstance(changes[key], dict)
+    }
     return base | changes | {key: overlay(base[key], changes[key]) for key in both}

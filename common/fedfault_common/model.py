@@ -87,7 +87,7 @@ def save_model(model: Model, path: Path) -> None:
     tensors.save(model, path, format_name="model", version=MODEL_VERSION)
 
 
-def load_model(path: Path) -> Model:
+def read_model(path: Path) -> Model:
     """`path` is a model file, or a folder that holds one."""
     path = path / MODEL_FILE if path.is_dir() else path
     model = tensors.load(Model, path, format_name="model", version=MODEL_VERSION)

@@ -36,7 +36,8 @@ def _set_aside(tensor: Tensor, info: Any) -> str:
 
 
 _SCHEMA = core_schema.with_info_plain_validator_function(
-    _checked, serialization=core_schema.plain_serializer_function_ser_schema(_set_aside, info_arg=True, when_used="json")
+    _checked,
+    serialization=core_schema.plain_serializer_function_ser_schema(_set_aside, info_arg=True, when_used="json"),
 )
 
 # A float32 tensor. One that comes from a message or a file is also known to be finite.

@@ -1,0 +1,115 @@
+"""The default aggregation: SSFL-ATT, with an attention that can see and a Pk that can move.
+
+Att is the cosine between what two networks answer to the same random inputs. Whole parameter vectors always point the
+same way, and a round's updates cancel out once training has settled, so neither tells a good plant from a bad one.
+
+Pk_j = γ softmax(z + log prior)_j, with one z and one γ for each tensor. The prior comes from Att, as does the plant's
+vote in Loss_FL: wrong labels spoil a plant's gradient as much as its parameters.
+"""
+
+import torch
+from torch import Tensor
+
+from fedfault_common.network import Network
+from fedfault_common.rounds import LossTerms
+from fedfault_common.seeds import seeded
+from fedfault_server.aggregation.base import Aggregation
+from fedfault_server.aggregation.equations import attention, attention_loss, loss_gradients, regulariser, weighted_sum
+
+_PROBES = 128
+_NO_VOTE, _FULL_VOTE = 0.7, 0.9  # a plant's Att, as a share of the typical labelled plant's
+_LEAST_VOTE = 1e-4
+_REGAINED = 0.25  # of a lost vote, in each round of good conduct
+_KEPT = 0.8  # of z, from round to round: a plant is judged on its recent updates
+_NEGLIGIBLE = 0.01  # a change in Loss_FL that is not worth moving Pk for
+_LONGEST_GRADIENT = 10.0
+
+
+def votes(att: Tensor, labelled: Tensor) -> Tensor:
+    """1 for a plant that agrees about as well as most, however much it differs, and next to 0 for one that opposes.
+
+    A plant without labels can only echo the federation, so it does not set the standard.
+    """
+    typical = (att[labelled] if labelled.any() else att).quantile(0.5)
+    return ((att / typical - _NO_VOTE) / (_FULL_VOTE - _NO_VOTE)).clamp(0, 1).square().clamp_min(_LEAST_VOTE)
+
+
+def shares(labelled: Tensor) -> Tensor:
+    """Plants count alike, except that those without labels together never outweigh those with."""
+    return torch.where(labelled, 1.0, (labelled.sum() / (~labelled).sum()).clamp(_LEAST_VOTE, 1))
+
+
+class Attentive(Aggregation):
+    def prepare(self) -> None:
+        self.steps = self.recipe.server_steps
+        self.sizes = torch.tensor(self.model.layout.sizes)
+        self.z = _KEPT * self.recall("z", torch.zeros(len(self.sizes)))
+        self.gamma = self.memory.get("gamma", torch.ones(len(self.sizes)))
+        self.probes = torch.randn(_PROBES, self.model.inputs.width, generator=seeded(0, "probes"))
+        labelled = torch.tensor([self.assessments[name].ce is not None for name in self.names])
+        self.shares = shares(labelled)
+        earlier = self.votes = self.recall("vote", torch.ones(1))[:, 0]
+        self.att = attention(self._answers(self.thetas), self._answers(self.combine()))
+        if self.recipe.attention:
+            self.votes = votes(self.att, labelled).minimum(earlier + _REGAINED * (1 - earlier))
+        self.remember("vote", self.votes[:, None])
+
+    def _answers(self, parameters: Tensor) -> Tensor:
+        """The logits for the probes, less their means: a plant that has seen only one class shifts them all alike."""
+        logits = Network(self.model.layout, parameters).logits(self.probes)
+        logits = logits - logits.mean(-1, keepdim=True)
+        return (logits - logits.mean(-2, keepdim=True)).flatten(-2)
+
+    def _pk(self, z: Tensor, gamma: Tensor) -> Tensor:
+        by_tensor = gamma * (z + (self.shares * self.votes).log()[:, None]).softmax(0)
+        return by_tensor.repeat_interleave(self.sizes, dim=1)
+
+    def combine(self) -> Tensor:
+        return weighted_sum(self._pk(self.z, self.gamma), self.thetas)
+
+    def limit(self, gradient: Tensor) -> Tensor:
+        return gradient * (_LONGEST_GRADIENT / gradient.norm()).clamp(max=1)
+
+    def gradients(self, g: Tensor) -> tuple[Tensor, ...]:
+        """∇z, ∇γ and ∇θ of Loss_FL."""
+        z, gamma, thetas = variables = [v.detach().requires_grad_() for v in (self.z, self.gamma, self.thetas)]
+        pk = self._pk(z, gamma)
+        theta_fl, own_terms = weighted_sum(pk, thetas), regulariser(pk)
+        if self.recipe.attention:
+            att = attention(self._answers(thetas), self._answers(theta_fl))
+            own_terms = own_terms + attention_loss(att, self.votes)
+        return loss_gradients(theta_fl, g, own_terms, variables)
+
+    def step(self, g: Tensor) -> None:
+        on_z, on_gamma, on_thetas = self.gradients(g)
+        if self.recipe.pk_learning_rate:
+            # z's gradient has any scale, so only its direction is used. The regulariser's curvature sets γ's step.
+            self.z = self.z - self.recipe.pk_learning_rate * on_z / (on_z.abs().amax(0) + _NEGLIGIBLE)
+            self.gamma = self.gamma - on_gamma / (2 * self.sizes + 2 * len(self.names) * _LONGEST_GRADIENT)
+        self.thetas = self.thetas - self.recipe.server_learning_rate * on_thetas
+        self.remember("z", self.z)
+        self.memory["gamma"] = self.gamma
+
+    def attention(self) -> Tensor:
+        return self.att
+
+    def weights(self) -> Tensor:
+        return self._pk(self.z, self.gamma).mean(1)
+
+    def loss(self) -> LossTerms:
+        own = {
+            "attention": attention_loss(self.att, self.votes) * self.recipe.attention,
+            "regulariser": regulariser(self._pk(self.z, self.gamma)),
+        }
+        return super().loss().model_copy(update={term: float(value) for term, value in own.items()})
+
+    def discounted(self) -> dict[str, str]:
+        low = self.weights() < 0.25 * self.shares / self.shares.sum()
+        return {name: self._why(row) for row, name in enumerate(self.names) if low[row]}
+
+    def _why(self, row: int) -> str:
+        if self.votes[row] > 0.5:
+            return "its updates raise the other plants' loss. Check its sensors and settings"
+        accuracy = self.assessments[self.names[row]].accuracy
+        fit = "" if accuracy is None else f", and the federation agrees with {accuracy:.0%} of its labels"
+        return f"its model contradicts the others' (attention {self.att[row]:.2f}){fit}. Check its labels and sensors"

@@ -1,0 +1,47 @@
+"""SSFL-ATT's aggregation as published: Pk_j has the shape of the parameters, and all of it is learned."""
+
+import torch
+from torch import Tensor
+
+from fedfault_common.rounds import LossTerms
+from fedfault_server.aggregation.base import Aggregation
+from fedfault_server.aggregation.equations import attention, attention_loss, loss_gradients, regulariser, weighted_sum
+
+
+class Elementwise(Aggregation):
+    def prepare(self) -> None:
+        self.steps = self.recipe.server_steps
+        self.pk = self.recall("pk", torch.full_like(self.thetas[0], 1 / len(self.names)))
+        if {key for key in self.memory if key.startswith("present/")} != {f"present/{name}" for name in self.names}:
+            self._renormalise()
+
+    def _renormalise(self) -> None:
+        """When a plant is absent or joins, the rest must still add up to 1, or θ_FL would shrink or swell."""
+        total = self.pk.sum(0)
+        self.pk = (self.pk / total).where(total > 1e-3, 1 / len(self.names))
+        self.memory = {key: value for key, value in self.memory.items() if not key.startswith("present/")}
+        self.remember("present", torch.ones(len(self.names), 1))
+        self.remember("pk", self.pk)
+
+    def combine(self) -> Tensor:
+        return weighted_sum(self.pk, self.thetas)
+
+    def gradients(self, g: Tensor) -> tuple[Tensor, ...]:
+        """∇Pk and ∇θ of Loss_FL."""
+        pk, thetas = self.pk.detach().requires_grad_(), self.thetas.detach().requires_grad_()
+        theta_fl = weighted_sum(pk, thetas)
+        own_terms = attention_loss(attention(thetas, theta_fl), self.votes) + regulariser(pk)
+        return loss_gradients(theta_fl, g, own_terms, [pk, thetas])
+
+    def step(self, g: Tensor) -> None:
+        on_pk, on_thetas = self.gradients(g)
+        self.pk = self.pk - self.recipe.pk_learning_rate * on_pk
+        self.thetas = self.thetas - self.recipe.server_learning_rate * on_thetas
+        self.remember("pk", self.pk)
+
+    def weights(self) -> Tensor:
+        return self.pk.mean(1)
+
+    def loss(self) -> LossTerms:
+        own = {"attention": attention_loss(self.attention(), self.votes), "regulariser": regulariser(self.pk)}
+        return super().loss().model_copy(update={term: float(value) for term, value in own.items()})
