@@ -1,0 +1,120 @@
+"""Diagnosing recordings with a trained model. No recording's answer depends on another's."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+import torch
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from fedfault_client.evidence import Evidence, explain
+from fedfault_client.examine import Examined, examine_all, examine_samples
+from fedfault_client.plant.settings import PlantSettings, Setup
+from fedfault_client.predictor import Predictor
+from fedfault_client.profile import Profile, profile_of
+from fedfault_client.targets import open_targets
+from fedfault_client.verdict import doubt, recording_probabilities
+from fedfault_common.feature_settings import Block
+from fedfault_common.model import Model, read_model
+from fedfault_common.names import HEALTHY, UNKNOWN
+from fedfault_common.validation import Settings
+
+_BLOCK_OF_SENSOR: dict[str, Block] = {"vibration": "bearing", "current": "current"}
+_MOST_LOST = 0.1  # of a recording that is still called healthy
+
+
+class Diagnosis(Settings):
+    """`best` is the likeliest class and `confidence` its probability. `verdict` is that class, or `unknown`.
+
+    Where nothing could be measured, `best` is None and `confidence` is 0.
+    """
+
+    file: str
+    best: str | None = None
+    verdict: str = UNKNOWN
+    confidence: float = 0.0
+    reason: str
+    machine: str | None = None
+    time: datetime | None = None
+    probabilities: dict[str, float] = Field(default_factory=dict)
+    evidence: Evidence | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class Diagnoser:
+    """A model, ready for use. With the server's copy, which knows no plant, recordings need a plant.toml."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.profile = profile_of(model) or Profile(settings=PlantSettings(name="plant"))
+        self._network = model.network
+        self._predictors = {alike: Predictor(model, alike=alike) for alike in (False, True)}
+
+    def diagnose(
+        self, samples: ArrayLike, rate_hz: float, *, rpm: float | None = None, machine: str | None = None
+    ) -> Diagnosis:
+        """`samples` is one signal, or has a column for each channel. `machine` is a name in the plant's settings."""
+        settings = self.profile.settings
+        return self.judge(examine_samples(samples, rate_hz, rpm, settings, machine, self.model.features), settings)
+
+    def diagnose_files(self, *paths: str | Path, rpm: float | None = None) -> Iterator[Diagnosis]:
+        """Each path is a recording or a plant folder. `rpm` replaces any speed that is given there."""
+        for plant in open_targets([Path(path) for path in paths], self.profile.settings, rpm):
+            for examined in examine_all(plant.recordings, plant.settings, self.model.features, cache=False):
+                yield self.judge(examined, plant.settings)
+
+    def judge(self, examined: Examined, settings: PlantSettings) -> Diagnosis:
+        recording = examined.recording
+        warnings = tuple(f"{problem.cause}. {problem.remedy}" for problem in examined.problems)
+        if obstacle := self._obstacle(examined):
+            return Diagnosis(file=recording.file, machine=recording.machine, time=recording.time, reason=obstacle)
+        probabilities = self._probabilities(examined)
+        best = max(probabilities, key=probabilities.__getitem__)
+        setup = settings.setup(recording.machine)
+        evidence = explain(examined.measurements, best, setup.machine)
+        objection = (self._not_healthy(examined, setup, evidence) if best == HEALTHY else None) or doubt(probabilities)
+        return Diagnosis(
+            file=recording.file,
+            best=best,
+            verdict=UNKNOWN if objection else best,
+            confidence=probabilities[best],
+            reason=objection or evidence.text,
+            machine=recording.machine,
+            time=recording.time,
+            probabilities=probabilities,
+            evidence=evidence,
+            warnings=warnings,
+        )
+
+    def _obstacle(self, examined: Examined) -> str | None:
+        """Why the network cannot be asked at all."""
+        if not examined.usable:
+            problems = [p for p in examined.problems if p.severity != "warning"] or examined.problems
+            return "; ".join(f"{problem.cause}. {problem.remedy}" for problem in problems) or "Nothing is usable"
+        if not self.model.inputs.fits({block: rows.shape[1] for block, rows in examined.blocks.items()}):
+            return "The model was trained on another kind of sensor, or on other channels. Check [sensor] in plant.toml"
+        return None
+
+    def _probabilities(self, examined: Examined) -> dict[str, float]:
+        blocks = {block: torch.tensor(rows) for block, rows in examined.blocks.items()}
+        predictor = self._predictors[self.profile.alike]
+        windows = predictor.log_probabilities(self._network, predictor.inputs(blocks)) / self.profile.temperature
+        pooled = recording_probabilities(windows, self.model.classes)
+        return {name: round(share, 4) for name, share in zip(self.model.classes, pooled.tolist(), strict=True)}
+
+    def _not_healthy(self, examined: Examined, setup: Setup, evidence: Evidence) -> str | None:
+        """Why the network's `healthy` cannot be passed on."""
+        if examined.lost_seconds > _MOST_LOST * examined.seconds:
+            return f"{examined.lost_seconds:.1f} s of {examined.seconds:.1f} s is unusable. Check the sensor"
+        for sensor in setup.sensors:
+            if _BLOCK_OF_SENSOR[sensor.kind] in self.model.inputs.widths.keys() - examined.blocks.keys():
+                return f"the {sensor.kind} channels are unusable, and the rest shows no fault. Check the sensor"
+        if evidence.supports is False:
+            return f"the model finds no fault that it knows, but the signal does not look healthy: {evidence.text}"
+        return None
+
+
+def load_model(path: str | Path) -> Diagnoser:
+    """`path` is a model file, or a folder that holds one."""
+    return Diagnoser(read_model(Path(path)))

@@ -1,0 +1,63 @@
+"""What a plant reports about its data, and about a model on its data. These are means, never single windows."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from fedfault_client.learning.examples import Examples, at_most
+from fedfault_client.learning.losses import class_centres, reconstruction_error
+from fedfault_client.learning.pseudo_labels import centres_by_class
+from fedfault_client.predictor import Predictor
+from fedfault_common.messages import FEWEST_RECORDINGS, Assessment, Moments
+from fedfault_common.network import Network
+from fedfault_common.recipe import Recipe
+
+_MOST_LABELLED, _MOST_UNLABELLED = 1024, 256
+
+
+def moments(block: Tensor, recordings: Tensor) -> Moments:
+    measured = block.isfinite()
+    _, in_recording = class_centres(measured.float(), recordings)
+    known = (in_recording > 0).sum(0) >= FEWEST_RECORDINGS
+    mean = block.nanmean(0)
+    variance = (block - mean).square().nanmean(0)
+    return Moments(mean=mean.where(known, 0), variance=variance.where(known, 0), known=known.float())
+
+
+def balanced_accuracy(predicted: Tensor, labels: Tensor) -> float:
+    return float(class_centres((predicted == labels).float()[:, None], labels)[1].mean())
+
+
+def assess(
+    examples: Examples, predictor: Predictor, recipe: Recipe, generator: torch.Generator, *, gradient: bool
+) -> Assessment:
+    """CE_j and MSE_j of the predictor's model, and on request g_j, their gradient."""
+    parameters = predictor.model.parameters.detach().requires_grad_(gradient)
+    network = Network(predictor.model.layout, parameters)
+    ce = mse = accuracy = held_out_accuracy = None
+    centres = {}
+    if len(rows := at_most(examples.labelled, _MOST_LABELLED, generator)):
+        features, labels = network.features(predictor.inputs(examples.blocks, rows)), examples.labels[rows]
+        logits = network.classify(features)
+        ce, accuracy = cross_entropy(logits, labels), balanced_accuracy(logits.argmax(1), labels)
+        if recipe.pseudo_labels == "agreed":
+            centres = {
+                label: centre
+                for label, centre in centres_by_class(features.detach(), labels).items()
+                if examples.count(rows[labels == label]) >= FEWEST_RECORDINGS
+            }
+    if recipe.reconstruction != "none" and len(rows := at_most(examples.unlabelled, _MOST_UNLABELLED, generator)):
+        inputs = predictor.inputs(examples.blocks, rows)
+        mse = recipe.reconstruction_weight * reconstruction_error(network, network.encode(inputs)[-1], inputs)
+    if len(rows := at_most(examples.held_out.nonzero()[:, 0], _MOST_LABELLED, generator)):
+        predicted = network.logits(predictor.inputs(examples.blocks, rows)).argmax(1)
+        held_out_accuracy = balanced_accuracy(predicted, examples.labels[rows])
+    terms = [term for term in (ce, mse) if term is not None]
+    return Assessment(
+        ce=None if ce is None else ce.item(),
+        mse=None if mse is None else mse.item(),
+        accuracy=accuracy,
+        held_out_accuracy=held_out_accuracy,
+        centres=centres,
+        gradient=torch.autograd.grad(terms, parameters)[0] if gradient and terms else None,
+    )
