@@ -1,5 +1,54 @@
 """The commands that train on this computer."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+import fedfault
+from fedfault.cli.options import PlantFolder
+
 app = typer.Typer()
+
+FederationFile = Annotated[Path, typer.Argument(metavar="FEDERATION", help="federation.toml, which lists the classes.")]
+RunFolder = Annotated[Path, typer.Option(metavar="RUN", help="The folder for the models and rounds.jsonl.")]
+Seed = Annotated[int | None, typer.Option(help="Replaces the seed in federation.toml.")]
+
+
+@app.command()
+def demo(
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the plants and the run here.")] = None,
+    write: Annotated[Path | None, typer.Option(metavar="DIR", help="Only write the plants, into this folder.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
+) -> None:
+    """Train three synthetic plants, then diagnose at the one with no labels."""
+    from fedfault.demo import run_demo, write_plants
+
+    if write:
+        write_plants(write, seed)
+    else:
+        run_demo(out, seed)
+
+
+@app.command()
+def simulate(
+    federation: FederationFile,
+    plants: Annotated[list[Path], typer.Argument(metavar="PLANT_DIR...", help="One folder for each plant.")],
+    out: RunFolder,
+    seed: Seed = None,
+    method: Annotated[str | None, typer.Option(help="ssfl-att (the default), or a baseline such as fedavg.")] = None,
+) -> None:
+    """Run a whole federation here: the server, and one process for each plant."""
+    print(fedfault.simulate(federation, plants, out, seed=seed, method=method))
+
+
+@app.command()
+def train(
+    federation: FederationFile,
+    plant: PlantFolder,
+    out: RunFolder,
+    seed: Seed = None,
+    method: Annotated[str | None, typer.Option(help="mrae-ag (the default), or a baseline such as sae-ssl.")] = None,
+) -> None:
+    """Train one plant alone."""
+    print(fedfault.train(federation, plant, out, seed=seed, method=method))

@@ -1,0 +1,61 @@
+"""What the command line does, for Python programs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fedfault import simulation
+from fedfault.memory import train_in_memory
+from fedfault.runs import PLANTS_FOLDER, make_room
+from fedfault_client.site import FolderSite
+from fedfault_common.errors import FedfaultError
+from fedfault_common.methods import FEDERATED, SINGLE_SITE
+from fedfault_common.model import MODEL_FILE, read_model, save_model
+from fedfault_common.settings import Federation, read_federation
+from fedfault_server.aggregation import Aggregation
+
+Place = str | Path
+
+
+def simulate(
+    federation: Federation | Place,
+    plants: Sequence[Place],
+    out: Place,
+    *,
+    seed: int | None = None,
+    method: str | None = None,
+    rule: type[Aggregation] | None = None,
+) -> Path:
+    """Run a server and one process for each plant folder, and return the path of the federation's model.
+
+    `rule` replaces the method's aggregation.
+    """
+    settings = _settings(federation).changed(seed=seed, method=method)
+    if settings.method not in FEDERATED:
+        raise FedfaultError(f"{settings.method} trains one site. Use `train`, or choose from {', '.join(FEDERATED)}.")
+    simulation.simulate(settings, [Path(plant) for plant in plants], Path(out), rule=rule)
+    return Path(out, MODEL_FILE)
+
+
+def train(
+    federation: Federation | Place, plant: Place, out: Place, *, seed: int | None = None, method: str | None = None
+) -> Path:
+    """Train one plant alone, and return the path of its model."""
+    settings = _settings(federation)
+    settings = settings.changed(seed=seed, method=method or (None if settings.method in SINGLE_SITE else "mrae-ag"))
+    if settings.method not in SINGLE_SITE:
+        raise FedfaultError(f"{settings.method} is federated. Use `simulate`, or choose from {', '.join(SINGLE_SITE)}.")
+    site = FolderSite(Path(plant), Path(out))
+    examples = site.examples(settings.classes, settings.features)
+    if len(examples.labels[examples.labelled].unique()) < 2:
+        raise FedfaultError(
+            f"{plant} needs labels of at least two classes to train alone. "
+            "Add some to recordings.csv, or join a federation that has them."
+        )
+    make_room(Path(out))
+    train_in_memory(settings, [site], Path(out))
+    save_model(read_model(Path(out)), Path(out, PLANTS_FOLDER, site.name, MODEL_FILE))
+    return Path(out, MODEL_FILE)
+
+
+def _settings(federation: Federation | Place) -> Federation:
+    return federation if isinstance(federation, Federation) else read_federation(Path(federation))
