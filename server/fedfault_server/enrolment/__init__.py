@@ -1,0 +1,1 @@
+"""Who may join: the certificate authority, and the register of invitations."""

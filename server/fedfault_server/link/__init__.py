@@ -1,0 +1,1 @@
+"""The server's end of the link: gRPC with mutual TLS, as a Flower Grid."""

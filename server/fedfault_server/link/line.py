@@ -1,0 +1,58 @@
+"""One plant's connection."""
+
+import secrets
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from queue import SimpleQueue
+
+
+class Line:
+    """It carries one request at a time, so a reply can only answer the last request, and nothing piles up."""
+
+    def __init__(self, plant: str, fingerprint: str) -> None:
+        self.plant = plant
+        self.fingerprint = fingerprint
+        self.node_id = 2 + secrets.randbits(62)  # Flower keeps 0 and 1 for itself
+        self.is_open = True
+        self.refusal: str | None = None
+        self._lock = threading.Lock()
+        self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
+        self._awaited: Future[bytes | None] | None = None
+
+    @property
+    def is_free(self) -> bool:
+        return self.is_open and self._awaited is None
+
+    def ask(self, frame: bytes) -> Future[bytes | None]:
+        """The reply to come, which is None if the line is busy or closes first."""
+        reply: Future[bytes | None] = Future()
+        with self._lock:
+            if self.is_free:
+                self._awaited = reply
+                self._outbox.put(frame)
+            else:
+                reply.set_result(None)
+        return reply
+
+    def converse(self, replies: Iterator[bytes]) -> Iterator[bytes]:
+        """The frames for the plant, until the line closes. This runs in the connection's own thread."""
+        for frame in iter(self._outbox.get, None):
+            yield frame
+            if (reply := next(replies, None)) is None:
+                return
+            self._settle(reply)
+
+    def close(self, refusal: str | None = None) -> None:
+        """With a `refusal` the plant is told why, and does not come back."""
+        with self._lock:
+            if self.is_open:
+                self.is_open, self.refusal = False, refusal
+                self._outbox.put(None)
+        self._settle(None)
+
+    def _settle(self, reply: bytes | None) -> None:
+        with self._lock:
+            awaited, self._awaited = self._awaited, None
+        if awaited:
+            awaited.set_result(reply)

@@ -1,0 +1,79 @@
+"""Running the federation of a state folder."""
+
+import time
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack
+
+from fedfault_common.logs import log
+from fedfault_common.rounds import ROUNDS_FILE, read_rounds
+from fedfault_common.wire import Address
+from fedfault_server.audit import Event
+from fedfault_server.checkpoint import is_finished
+from fedfault_server.health import RUNNING_FILE, Running, serving_health
+from fedfault_server.link.listener import Listener
+from fedfault_server.metrics import Metrics
+from fedfault_server.state import State
+from fedfault_server.strategy import FederationStrategy
+
+
+def serve(state: State, *, listen: Address | None, health: Address, metrics: Address, stay: bool) -> None:
+    """Run the rounds that remain. With `stay`, then hand the final model to each plant that dials, until stopped."""
+    if is_finished(state.folder) and not stay:
+        log.info("The last round is done. Use --stay for a plant that missed the end, or --again to train on.")
+        return
+    meter = Metrics()
+    strategy = FederationStrategy(
+        state.federation(), state.folder, expected_plants=_Welcome(state), on_round=meter.count_round
+    )
+
+    def record(event: Event) -> None:
+        state.record(event)
+        meter.count_event(event)
+
+    state.register()  # a damaged one is reported now, not when a plant dials
+    if (state.folder / ROUNDS_FILE).exists() and (done := read_rounds(state.folder)):
+        meter.show_round(done[-1])
+    listener = Listener(
+        listen or _default(state.address), state.authority().for_server(state.address), state.register, record
+    )
+    with ExitStack() as stack:
+        running = Running(
+            link=listener.address,
+            health=stack.enter_context(serving_health(health)),
+            metrics=stack.enter_context(meter.serving(metrics, listener.grid)),
+        )
+        state.record(Event(event="started"))
+        stack.callback(lambda: state.record(Event(event="stopped")))
+        stack.enter_context(listener)
+        running.save(state.folder / RUNNING_FILE)
+        stack.callback((state.folder / RUNNING_FILE).unlink, missing_ok=True)
+        log.info(f"Listening for plants on {running.link}. Metrics are at http://{running.metrics}/metrics.")
+
+        if not is_finished(state.folder):
+            strategy.run(listener.grid)
+        if stay:
+            log.info("The last round is done. Handing the final model to any plant that dials, until stopped.")
+        while stay:
+            strategy.deliver(listener.grid)
+            time.sleep(0.5)
+
+
+def _default(public: Address) -> Address:
+    """Behind NAT or in a container the public name is not this computer's, so listen on every interface."""
+    return public if public.is_loopback else Address(host="::", port=public.port)
+
+
+class _Welcome(Collection[str]):
+    """The plants that may join, as invitations are given and revoked."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._state.register().welcome())
+
+    def __len__(self) -> int:
+        return len(self._state.register().welcome())
+
+    def __contains__(self, plant: object) -> bool:
+        return plant in self._state.register().welcome()
