@@ -1,8 +1,14 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+
+from fedfault.memory import train_in_memory
+from fedfault.synthetic import write_demo
+from fedfault_client.site import FolderSite
+from fedfault_common.settings import read_federation
 
 for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(pool, "1")
@@ -23,3 +29,13 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("the public recordings are missing: set FEDFAULT_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def demo_run(tmp_path_factory):
+    """The demo's synthetic plants, trained in memory. `model` is that of the plant without labels."""
+    folder = tmp_path_factory.mktemp("demo")
+    demo, run = write_demo(folder), folder / "run"
+    sites = [FolderSite(plant, run / "plants" / plant.name) for plant in demo.plants]
+    train_in_memory(read_federation(demo.federation), sites, run)
+    return SimpleNamespace(demo=demo, run=run, model=sites[-1].out / "model.safetensors")
