@@ -1,0 +1,70 @@
+"""A power spectrum, read by bands and by lines."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from fedfault_client.segment import Samples
+
+Values = NDArray[np.float64]
+
+_USABLE = 0.9  # of the Nyquist frequency: above it lies the slope of the anti-alias filter
+_MAIN_LOBE = 1.5  # bins either side of a tone that hold its power
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """`power` is (..., bins), and sums to the signal's variance. What lies outside the spectrum reads as NaN."""
+
+    power: Samples
+    bin_hz: float
+
+    def density(self, edges_hz: Values) -> Values:
+        """Mean power per hertz between each pair of neighbouring edges."""
+        edges = np.ceil(edges_hz[edges_hz <= self._top_hz] / self.bin_hz).astype(int)
+        widths = np.diff(edges) * self.bin_hz
+        density = np.full((*self.power.shape[:-1], len(edges_hz) - 1), np.nan)
+        if len(widths):
+            sums = np.add.reduceat(self.power[..., : edges[-1] + 1], edges, -1)[..., :-1]
+            density[..., : len(widths)] = sums / np.where(widths > 0, widths, np.nan)
+        return density
+
+    def lines(self, frequencies_hz: Values, tolerance: float) -> Values:
+        """The power of the tone at each frequency, which may be off by that share."""
+        lines = np.full((*self.power.shape[:-1], len(frequencies_hz)), np.nan)
+        for column, centre in enumerate(frequencies_hz / self.bin_hz):
+            reach = _MAIN_LOBE + tolerance * centre
+            if reach < centre <= self._top_hz / self.bin_hz:
+                lines[..., column] = self.power[..., round(centre - reach) : round(centre + reach) + 1].sum(-1)
+        return lines
+
+    @property
+    def _top_hz(self) -> float:
+        return float(_USABLE * (self.power.shape[-1] - 1) * self.bin_hz)
+
+
+def power_spectrum(centred: Samples, rate_hz: float) -> Spectrum:
+    """The spectrum of (..., samples), whose mean is zero."""
+    size = fft.next_fast_len(centred.shape[-1], real=True)
+    bins = fft.rfft(centred * _taper(centred.shape[-1], size), size)
+    return Spectrum(np.square(bins.real) + np.square(bins.imag), rate_hz / size)
+
+
+def centred_and_scaled(windows: Samples) -> tuple[Samples, Values]:
+    """(windows, channels, samples) less each channel's mean and over each window's peak, and those peaks.
+
+    Squares and fourth powers then fit float32, whatever the units.
+    """
+    centred = windows - windows.mean(-1, keepdims=True)
+    peaks = np.maximum(np.abs(centred).max((1, 2), keepdims=True), np.finfo(np.float32).tiny)
+    centred /= peaks
+    return centred, peaks[:, 0].astype(np.float64)
+
+
+@lru_cache(8)
+def _taper(length: int, size: int) -> Samples:
+    hann = np.sin(np.linspace(0, np.pi, length + 2, dtype=np.float32)[1:-1]) ** 2
+    return np.asarray(hann * np.sqrt(2 / size / np.square(hann).sum()), np.float32)
