@@ -15,3 +15,6 @@ def band_edges(per_octave: float, knee_hz: float) -> NDArray[np.float64]:
 # From 30 Hz wide, about the spacing of a shaft's harmonics, to 1.5% wide, about the width of a resonance.
 RESONANCE_EDGES_HZ = band_edges(48, 2000)
 RESONANCE_COLUMNS = slice(len(RESONANCE_EDGES_HZ) - 1)
+
+SHAPE_EDGES_HZ = band_edges(4, 500)
+SHAPE_COLUMNS = slice(RESONANCE_COLUMNS.stop, RESONANCE_COLUMNS.stop + len(SHAPE_EDGES_HZ) - 1)

@@ -8,9 +8,8 @@ import numpy as np
 
 from fedfault_client.features.spectrum import Values, centred_and_scaled, power_spectrum
 from fedfault_client.segment import Samples
-from fedfault_common.bands import RESONANCE_EDGES_HZ, band_edges
+from fedfault_common.bands import RESONANCE_EDGES_HZ, SHAPE_EDGES_HZ, band_edges
 
-SHAPE_EDGES_HZ = band_edges(4, 500)
 DIRECTION_EDGES_HZ = band_edges(12, 1000)
 LEVEL_EDGES_HZ = band_edges(2, 500)
 ORDERS = np.arange(1.0, 7)
