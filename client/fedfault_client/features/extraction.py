@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fedfault_client.features.bearing import bearing_block
+from fedfault_client.features.bearing import inspect
 from fedfault_client.features.currents import current_features, current_problem, current_window_length
-from fedfault_client.features.measurements import Measurements
+from fedfault_client.features.measurements import Measurements, merge_measurements
 from fedfault_client.features.signature import GAIN_COLUMNS, signature
+from fedfault_client.features.transform import transform
 from fedfault_client.features.windows import even_windows, log_spectrum, sliding_windows
 from fedfault_client.problems import Problem
 from fedfault_client.segment import Samples, Segment
@@ -47,10 +48,12 @@ def extract(segment: Segment, settings: FeatureSettings) -> Extraction:
             return skipped("The speed is missing or the recording is too short")
         count = max(1, round(length / rate * rpm / 60 / 20))
         windows = even_windows(segment.vibration.samples, count)
-        blocks["bearing"], combs = bearing_block(windows, rate, rpm, machine.bearing)
+        found = [inspect(transform(window, rate), rpm / 60, machine) for window in windows]
+        blocks["bearing"] = np.array([findings.row for findings in found], np.float32)
         columns = signature(windows, rate, rpm)
         blocks["signature"], blocks["level"] = np.delete(columns, GAIN_COLUMNS, 1), columns[:, list(GAIN_COLUMNS)]
-        measurements = Measurements(seconds=length / rate, rpm=rpm, combs=combs)
+        parts = [Measurements(seconds=length / rate / count, rpm=rpm, combs=f.combs) for f in found]
+        measurements = merge_measurements(parts) or measurements
     if segment.current:
         if cause := current_problem(segment.current.samples, rate, machine.line_frequency_hz):
             return skipped(cause)

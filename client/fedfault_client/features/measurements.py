@@ -1,20 +1,26 @@
 """The figures that an analyst would quote from a recording."""
 
 from collections.abc import Sequence
-from typing import Literal
+from statistics import median_high
+from typing import Literal, get_args
 
-import numpy as np
+from pydantic import Field
 
 from fedfault_common.validation import Settings
 
 Fault = Literal["outer_race", "inner_race", "ball", "cage"]
+FAULTS: tuple[Fault, ...] = get_args(Fault)
+
+# Strengths, on the scale of the network's input: about 0 for noise, and never above 3.
+FAINT = 1.0
+PLAIN = 2.0
 
 
 class Comb(Settings):
     """Evenly spaced peaks in the envelope spectrum, or the best that was found where they would be.
 
-    `harmonics` lists the multiples that stand clear of the floor, 1 being `frequency_hz` itself, and `level_db` is the
-    height of the tallest. `strength` is on the scale of the network's input: about 0 for noise, 2 or more when plain.
+    `order` is `frequency_hz` over the shaft speed that was used. `harmonics` lists the multiples that stand clear of
+    the floor, 1 being `frequency_hz` itself, and `level_db` is the height of the tallest.
     """
 
     frequency_hz: float
@@ -25,26 +31,36 @@ class Comb(Settings):
 
 
 class Measurements(Settings):
-    """`rpm` is the shaft speed as refined from the signal. `combs` is empty where the fault orders are not known."""
+    """`rpm` is the stated speed or, failing that, the estimated one. `combs` is empty without the bearing's orders.
+
+    `other_comb` is the best comb at any order, given where the bearing's own have no plain one. `irregular_impacts`
+    is the strength of impacts that keep no steady beat, as a damaged ball's often do not.
+    """
 
     seconds: float
     rpm: float | None = None
-    combs: dict[Fault, Comb] = {}
+    combs: dict[Fault, Comb] = Field(default_factory=dict)
+    other_comb: Comb | None = None
+    irregular_impacts: float | None = None
     velocity_rms_mm_s: float | None = None
 
 
 def merge_measurements(parts: Sequence[Measurements | None]) -> Measurements | None:
-    """One set of figures for a recording that was read in several segments."""
+    """One set of figures for a recording that was measured in several windows or segments."""
     measured = [part for part in parts if part is not None]
-    if not measured:
-        return None
+    if len(measured) < 2:
+        return next(iter(measured), None)
     speeds = [part.rpm for part in measured if part.rpm is not None]
+    others = [part.other_comb for part in measured if part.other_comb is not None]
+    irregular = [part.irregular_impacts for part in measured if part.irregular_impacts is not None]
     velocities = [(p.velocity_rms_mm_s**2, p.seconds) for p in measured if p.velocity_rms_mm_s is not None]
     faults = dict.fromkeys(fault for part in measured for fault in part.combs)
     return Measurements(
         seconds=sum(part.seconds for part in measured),
-        rpm=float(np.median(speeds)) if speeds else None,
+        rpm=median_high(speeds) if speeds else None,
         combs={fault: typical([p.combs[fault] for p in measured if fault in p.combs]) for fault in faults},
+        other_comb=typical(others) if 2 * len(others) > len(measured) else None,
+        irregular_impacts=median_high(irregular) if irregular else None,
         velocity_rms_mm_s=(sum(v * s for v, s in velocities) / sum(s for _, s in velocities)) ** 0.5
         if velocities
         else None,

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fedfault_client.features.envelope import STEP, order_spectra
+from fedfault_client.features.bearing import bearing_envelope
+from fedfault_client.features.transform import transform
 from fedfault_client.segment import Samples, Segment
 
 
@@ -22,5 +23,6 @@ def envelope_order_spectrum(segment: Segment) -> OrderSpectrum | None:
     rpm = segment.rpm or segment.machine.rpm
     if segment.vibration is None or rpm is None:
         return None
-    power = order_spectra(np.nan_to_num(segment.vibration.samples)[None], segment.rate_hz, rpm)[0]
-    return OrderSpectrum(np.arange(len(power), dtype=np.float32) * STEP, 10 * np.log10(power + 1e-3), rpm)
+    window = transform(np.nan_to_num(segment.vibration.samples), segment.rate_hz)
+    found = bearing_envelope(window, rpm / 60, segment.machine.bearing)
+    return OrderSpectrum(found.orders.astype(np.float32), 10 * np.log10(found.power[0] / found.floor[0] + 1e-3), rpm)

@@ -1,0 +1,71 @@
+"""The one transform of each window, which the quality gates, the envelope and the velocity all share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from fedfault_client.segment import Samples
+
+Bins = NDArray[np.complex64]
+
+
+@dataclass(frozen=True)
+class Transform:
+    """One window's `bins`, shaped (channels, frequencies), each channel divided by its `scale` to suit float32.
+
+    `filled` is the share of the transform's length that the window took up; the rest was padding.
+    """
+
+    bins: Bins
+    scale: NDArray[np.float64]
+    step_hz: float
+    filled: float
+
+    def of(self, channels: list[int]) -> "Transform":
+        return Transform(self.bins[channels], self.scale[channels], self.step_hz, self.filled)
+
+    def hann_power(self) -> Samples:
+        """The power spectrum under a Hann taper, which keeps a strong line from leaking over its neighbours."""
+        tapered = np.zeros_like(self.bins)
+        np.add(self.bins[:, :-2], self.bins[:, 2:], out=tapered[:, 1:-1])
+        tapered[:, 1:-1] *= -0.5
+        tapered[:, 1:-1] += self.bins[:, 1:-1]
+        return power(tapered)
+
+
+def transform(window: Samples, rate_hz: float) -> Transform:
+    """Transform (channels, time), which must be finite."""
+    length = window.shape[-1]
+    size = fft.next_fast_len(length, real=True)
+    padded = np.zeros((len(window), size), np.float32)
+    high, low = window.max(-1, keepdims=True).astype(float), window.min(-1, keepdims=True).astype(float)
+    scale = np.maximum((high - low) / 2, 1e-37)
+    signal = padded[:, :length]
+    np.subtract(window, ((high + low) / 2).astype(np.float32), out=signal)
+    signal /= scale.astype(np.float32)
+    signal -= signal.mean(-1, keepdims=True)
+    # The step between the two ends would otherwise be a click that drowns the quiet bands.
+    fade_ends(signal, 0.01)
+    return Transform(fft.rfft(padded), scale[:, 0], rate_hz / size, length / size)
+
+
+def fade_ends(signal: Samples, share: float) -> None:
+    """Fade (..., time) in and out, in place, over `share` of its length at each end."""
+    count = max(1, int(share * signal.shape[-1]))
+    ramp = np.sin(np.arange(0.5, count, dtype=np.float32) * np.float32(np.pi / 2 / count)) ** 2
+    signal[..., :count] *= ramp
+    signal[..., -count:] *= ramp[::-1]
+
+
+def power(bins: Bins) -> Samples:
+    magnitude = np.abs(bins)
+    return np.square(magnitude, out=magnitude)
+
+
+def block_medians(values: Samples, width: int) -> Samples:
+    """The median of each whole run of `width` values along the last axis."""
+    count = values.shape[-1] // width
+    blocks = values[..., : count * width].reshape(*values.shape[:-1], count, width)
+    return np.sort(blocks)[..., width // 2]  # several times faster than np.median
