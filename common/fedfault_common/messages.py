@@ -94,12 +94,14 @@ class Assessment(Settings):
     """A model on one plant's data: its terms of Loss_FL, and their gradient if that was asked for.
 
     `accuracy` is on the labelled recordings that are trained on, and `held_out_accuracy` on those that never are.
+    `agreement` is the cosine between the model's answers and the labels, where those are of two classes or more.
     """
 
     ce: Loss | None = None
     mse: Loss | None = None
     accuracy: Share | None = None
     held_out_accuracy: Share | None = None
+    agreement: Annotated[float, Field(ge=-1, le=1)] | None = None
     centres: dict[int, Floats] = Field(default_factory=dict)
     gradient: Floats | None = None
 

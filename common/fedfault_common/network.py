@@ -44,13 +44,18 @@ class Layout:
         return [size for into, out in self.layers.values() for size in (into * out, out)]
 
     def initial_parameters(self, generator: torch.Generator) -> Tensor:
-        """Glorot's uniform weights, and biases that start each unit in the middle of its range."""
+        """Glorot's uniform weights, and biases that start each unit in the middle of its range.
+
+        A tanh network's last layer starts at 0, so that all that it ever answers was learned from some plant.
+        """
         sigmoid = self.architecture.activation == "sigmoid"
         parts = []
         for into, out in self.layers.values():
             bound = (4 if sigmoid else 1) * math.sqrt(6 / (into + out))
             weight = torch.empty(out, into).uniform_(-bound, bound, generator=generator)
             parts += [weight.flatten(), -weight.sum(1) / 2 if sigmoid else torch.zeros(out)]
+        if not sigmoid:
+            parts[-2].zero_()
         return torch.cat(parts)
 
 

@@ -17,6 +17,7 @@ from fedfault_server.likeness import alike_plants
 Kin = dict[str, dict[Block, Moments]]
 
 _OF_ONE_TYPE: tuple[Block, ...] = ("signature", "level")
+_MUTED = 1e30
 
 
 def find_kin(plants: Mapping[str, Introduction]) -> Kin:
@@ -37,7 +38,18 @@ def pooled(moments: list[Moments]) -> tuple[Tensor, Tensor]:
     means = torch.stack([one.mean for one in moments]).where(known, torch.nan)
     mean = means.nanquantile(0.5, dim=0)
     variance = (torch.stack([one.variance for one in moments]) + (means - mean).square()).nanquantile(0.5, dim=0)
-    return mean.nan_to_num(0), variance.sqrt().where(variance > 0, 1)
+    return mean.nan_to_num(0), variance.sqrt()
+
+
+def _scale(block: Block, deviation: Tensor) -> Tensor:
+    """`deviation` is NaN for a feature that no plant could report."""
+    if block == "bearing":  # it has a physical scale, the same on every machine: standardising would amplify its noise
+        return torch.ones_like(deviation)
+    if block == "current":  # 1 is a plain fault here, so a feature that never moved must not be blown up to that
+        return deviation.nan_to_num(0).hypot(torch.tensor(0.5))
+    if block in _OF_ONE_TYPE:  # a band that nobody measured has untrained weights, which nothing must ever feed
+        return (deviation + 1e-3).nan_to_num(_MUTED)
+    return deviation.where(deviation > 0, 1)
 
 
 def first_model(federation: Federation, plants: Mapping[str, Introduction], kin: Kin) -> Model:
@@ -48,8 +60,7 @@ def first_model(federation: Federation, plants: Mapping[str, Introduction], kin:
         if offered := [source[block] for source in sources if block in source]:
             [(widths[block], _)] = Counter(len(one.mean) for one in offered).most_common(1)
             mean, deviation = pooled([one for one in offered if len(one.mean) == widths[block]])
-            # The bearing block has a physical scale, the same on every machine. Standardising would amplify its noise.
-            scaling.append((mean, torch.ones_like(mean) if block == "bearing" else deviation))
+            scaling.append((mean, _scale(block, deviation)))
     means, scales = zip(*scaling, strict=True)
     inputs = Inputs(widths=widths, mean=torch.cat(means), scale=torch.cat(scales))
     layout = Layout(federation.recipe.network, inputs.width, len(federation.classes))

@@ -68,7 +68,8 @@ def log_round(record: RoundRecord, previous: RoundRecord | None) -> None:
             **plant.model_dump(),
         )
         earlier = previous.plants.get(name) if previous else None
-        if plant.discounted and (record.round == record.rounds or not (earlier and earlier.discounted)):
+        news = record.round in (2, record.rounds) or not (earlier and earlier.discounted)
+        if plant.discounted and news and record.round > 1:  # in round 1, a plant that merely differs can look wrong
             log.warning(f"Discounting {name}: {plant.discounted}.", plant=name)
     for name, reason in record.absent.items():
         if previous is None or previous.absent.get(name) != reason:

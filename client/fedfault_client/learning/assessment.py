@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cosine_similarity, cross_entropy, one_hot
 
 from fedfault_client.learning.examples import Examples, at_most
 from fedfault_client.learning.losses import class_centres, reconstruction_error
@@ -28,18 +28,30 @@ def balanced_accuracy(predicted: Tensor, labels: Tensor) -> float:
     return float(class_centres((predicted == labels).float()[:, None], labels)[1].mean())
 
 
+def agreement(logits: Tensor, labels: Tensor) -> float | None:
+    """Every class weighs the same, so that a plant with a few faults among many healthy recordings is judged too."""
+    if len(labels.unique()) < 2:
+        return None
+    weights = (1 / labels.bincount()[labels])[:, None]
+    truth = one_hot(labels, logits.shape[1]).float()
+    answers, truth = (m - m.mean(1, keepdim=True) for m in (logits, truth))
+    answers, truth = ((m - (weights * m).sum(0) / weights.sum()) * weights.sqrt() for m in (answers, truth))
+    return float(cosine_similarity(answers.flatten(), truth.flatten(), 0).clamp(-1, 1))
+
+
 def assess(
     examples: Examples, predictor: Predictor, recipe: Recipe, generator: torch.Generator, *, gradient: bool
 ) -> Assessment:
     """CE_j and MSE_j of the predictor's model, and on request g_j, their gradient."""
     parameters = predictor.model.parameters.detach().requires_grad_(gradient)
     network = Network(predictor.model.layout, parameters)
-    ce = mse = accuracy = held_out_accuracy = None
+    ce = mse = accuracy = held_out_accuracy = agreed = None
     centres = {}
     if len(rows := at_most(examples.labelled, _MOST_LABELLED, generator)):
         features, labels = network.features(predictor.inputs(examples.blocks, rows)), examples.labels[rows]
         logits = network.classify(features)
         ce, accuracy = cross_entropy(logits, labels), balanced_accuracy(logits.argmax(1), labels)
+        agreed = agreement(logits.detach(), labels)
         if recipe.pseudo_labels == "agreed":
             centres = {
                 label: centre
@@ -58,6 +70,7 @@ def assess(
         mse=None if mse is None else mse.item(),
         accuracy=accuracy,
         held_out_accuracy=held_out_accuracy,
+        agreement=agreed,
         centres=centres,
         gradient=torch.autograd.grad(terms, parameters)[0] if gradient and terms else None,
     )

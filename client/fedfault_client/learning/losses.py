@@ -51,5 +51,5 @@ def gate_loss(fused: Tensor, labels: Tensor) -> Tensor:
     """Each class's mean distance to its centre, summed, plus 1 over the summed distances between centres."""
     classes, centres = class_centres(fused, labels)
     index = torch.searchsorted(classes, labels)
-    within = ((fused - centres[index]).norm(dim=1) / index.bincount()[index]).sum()
-    return within + 1 / torch.pdist(centres).sum().clamp_min(1e-6) if len(classes) > 1 else within
+    within: Tensor = ((fused - centres[index]).norm(dim=1) / index.bincount()[index]).sum()
+    return within + torch.pdist(centres).sum().clamp_min(1e-6).reciprocal() if len(classes) > 1 else within

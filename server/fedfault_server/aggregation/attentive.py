@@ -13,30 +13,14 @@ from torch import Tensor
 from fedfault_common.network import Network
 from fedfault_common.rounds import LossTerms
 from fedfault_common.seeds import seeded
+from fedfault_server.aggregation import trust
 from fedfault_server.aggregation.base import Aggregation
 from fedfault_server.aggregation.equations import attention, attention_loss, loss_gradients, regulariser, weighted_sum
 
 _PROBES = 128
-_NO_VOTE, _FULL_VOTE = 0.7, 0.9  # a plant's Att, as a share of the typical labelled plant's
-_LEAST_VOTE = 1e-4
-_REGAINED = 0.25  # of a lost vote, in each round of good conduct
 _KEPT = 0.8  # of z, from round to round: a plant is judged on its recent updates
 _NEGLIGIBLE = 0.01  # a change in Loss_FL that is not worth moving Pk for
 _LONGEST_GRADIENT = 10.0
-
-
-def votes(att: Tensor, labelled: Tensor) -> Tensor:
-    """1 for a plant that agrees about as well as most, however much it differs, and next to 0 for one that opposes.
-
-    A plant without labels can only echo the federation, so it does not set the standard.
-    """
-    typical = (att[labelled] if labelled.any() else att).quantile(0.5)
-    return ((att / typical - _NO_VOTE) / (_FULL_VOTE - _NO_VOTE)).clamp(0, 1).square().clamp_min(_LEAST_VOTE)
-
-
-def shares(labelled: Tensor) -> Tensor:
-    """Plants count alike, except that those without labels together never outweigh those with."""
-    return torch.where(labelled, 1.0, (labelled.sum() / (~labelled).sum()).clamp(_LEAST_VOTE, 1))
 
 
 class Attentive(Aggregation):
@@ -47,11 +31,16 @@ class Attentive(Aggregation):
         self.gamma = self.memory.get("gamma", torch.ones(len(self.sizes)))
         self.probes = torch.randn(_PROBES, self.model.inputs.width, generator=seeded(0, "probes"))
         labelled = torch.tensor([self.assessments[name].ce is not None for name in self.names])
-        self.shares = shares(labelled)
-        earlier = self.votes = self.recall("vote", torch.ones(1))[:, 0]
-        self.att = attention(self._answers(self.thetas), self._answers(self.combine()))
+        self.shares = trust.shares(labelled)
+        self.votes = self.recall("vote", torch.ones(1))[:, 0]
+        answers = self._answers(self.thetas)
+        self.att = attention(answers, self._answers(self.combine()))
         if self.recipe.attention:
-            self.votes = votes(self.att, labelled).minimum(earlier + _REGAINED * (1 - earlier))
+            # Until it has had labels or pseudo-labels, a plant's classifier answers nothing, and so opposes nobody.
+            aligned = trust.vote_by_attention(self.att, labelled).where(answers.any(1), 1)
+            agreements = [self.assessments[name].agreement for name in self.names]
+            agreed = trust.vote_by_agreement(torch.tensor([torch.nan if one is None else one for one in agreements]))
+            self.votes = trust.next_votes(self.votes, aligned * agreed)
         self.remember("vote", self.votes[:, None])
 
     def _answers(self, parameters: Tensor) -> Tensor:
@@ -68,7 +57,7 @@ class Attentive(Aggregation):
         return weighted_sum(self._pk(self.z, self.gamma), self.thetas)
 
     def limit(self, gradient: Tensor) -> Tensor:
-        return gradient * (_LONGEST_GRADIENT / gradient.norm()).clamp(max=1)
+        return gradient / max(1.0, float(gradient.norm()) / _LONGEST_GRADIENT)
 
     def gradients(self, g: Tensor) -> tuple[Tensor, ...]:
         """∇z, ∇γ and ∇θ of Loss_FL."""
@@ -76,8 +65,9 @@ class Attentive(Aggregation):
         pk = self._pk(z, gamma)
         theta_fl, own_terms = weighted_sum(pk, thetas), regulariser(pk)
         if self.recipe.attention:
-            att = attention(self._answers(thetas), self._answers(theta_fl))
-            own_terms = own_terms + attention_loss(att, self.votes)
+            answers = self._answers(thetas)
+            att = attention(answers, self._answers(theta_fl))
+            own_terms = own_terms + attention_loss(att, self.votes * answers.any(1))  # 0 has no direction to improve
         return loss_gradients(theta_fl, g, own_terms, variables)
 
     def step(self, g: Tensor) -> None:
