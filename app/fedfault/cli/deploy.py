@@ -1,7 +1,6 @@
 """The commands of a deployment: server and client."""
 
 import math
-import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -134,8 +133,6 @@ def client(
 def _stoppable(advice: str) -> Iterator[None]:
     """Let SIGTERM unwind as Ctrl-C does. The exit code is not 0, which would say that the work is done."""
     from fedfault_common.logs import log
-
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # gRPC's own lines repeat ours, in its terms
 
     def stop(number: int, _frame: object) -> None:
         raise SystemExit(128 + number)

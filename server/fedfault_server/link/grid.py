@@ -23,6 +23,7 @@ class LinkGrid(BaseGrid):
         self._lock = threading.Lock()
         self._lines: dict[str, Line] = {}
         self._names: dict[int, str] = {}
+        self._abandoned: FedfaultError | None = None
 
     def attach(self, line: Line) -> None:
         """The newer of a plant's two lines wins: the older is most often dead without either side knowing yet."""
@@ -31,6 +32,10 @@ class LinkGrid(BaseGrid):
                 older.close("another client has connected under its name, and each plant may run only one")
             self._lines[line.plant] = line
             self._names[line.node_id] = line.plant
+
+    def abandon(self, error: FedfaultError) -> None:
+        """Make the strategy fail with `error` when it next looks for plants."""
+        self._abandoned = error
 
     def lines(self) -> list[Line]:
         with self._lock:
@@ -41,6 +46,8 @@ class LinkGrid(BaseGrid):
 
     def get_node_ids(self) -> list[int]:
         """A plant that still owes a reply is left out, so that one that hangs delays only one exchange."""
+        if self._abandoned:
+            raise self._abandoned
         return [line.node_id for line in self.lines() if line.is_free]
 
     def send_and_receive(self, messages: Iterable[Message], *, timeout: float | None = None) -> list[Message]:
@@ -69,11 +76,13 @@ def _within_limit(frame: bytes) -> bytes:
 
 
 def _reply(frame: bytes, request: Message, largest: int) -> Message:
-    """Only the content is the plant's. Who it is from and what it answers follow from the line that it came on."""
+    """Only the content is the plant's. Who it is from follows from the line that it came on."""
     try:
         if len(frame) > largest:
             raise ValueError(f"too large ({len(frame) >> 20} MB)")
         said = decode(frame)
+        if said.metadata.reply_to_message_id != request.metadata.message_id:
+            raise ValueError("to another request")
     except ValueError as error:
         return Message(Error(_UNKNOWN_ERROR, f"its reply is {error}"), reply_to=request)
     return Message(said.error, reply_to=request) if said.has_error() else Message(said.content, reply_to=request)

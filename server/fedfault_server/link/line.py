@@ -4,11 +4,14 @@ import secrets
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import suppress
 from queue import SimpleQueue
+
+import grpc
 
 
 class Line:
-    """It carries one request at a time, so a reply can only answer the last request, and nothing piles up."""
+    """It carries one request at a time, so nothing piles up behind a plant that hangs."""
 
     def __init__(self, plant: str, fingerprint: str) -> None:
         self.plant = plant
@@ -36,12 +39,9 @@ class Line:
         return reply
 
     def converse(self, replies: Iterator[bytes]) -> Iterator[bytes]:
-        """The frames for the plant, until the line closes. This runs in the connection's own thread."""
-        for frame in iter(self._outbox.get, None):
-            yield frame
-            if (reply := next(replies, None)) is None:
-                return
-            self._settle(reply)
+        """The frames for the plant, until the line closes or its `replies` end."""
+        threading.Thread(target=self._hear, args=[replies], daemon=True).start()
+        return iter(self._outbox.get, None)
 
     def close(self, refusal: str | None = None) -> None:
         """With a `refusal` the plant is told why, and does not come back."""
@@ -50,6 +50,12 @@ class Line:
                 self.is_open, self.refusal = False, refusal
                 self._outbox.put(None)
         self._settle(None)
+
+    def _hear(self, replies: Iterator[bytes]) -> None:
+        with suppress(grpc.RpcError):
+            for reply in replies:
+                self._settle(reply)
+        self.close()
 
     def _settle(self, reply: bytes | None) -> None:
         with self._lock:

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import Self
 from urllib.parse import unquote
 
@@ -20,7 +19,7 @@ from fedfault_server.link.grid import LinkGrid
 from fedfault_server.link.line import Line
 from fedfault_server.link.strangers import Strangers
 
-_MOST_LINES = 2000  # each has a thread, made when it is first needed
+_MOST_LINES = 2000  # their threads are made when they are first needed
 _PATROL_S = 0.25
 
 
@@ -82,8 +81,7 @@ class Listener:
             log.info(f"{line.plant} joined from {peer}.", plant=line.plant)
             self._record(Event(event="joined", plant=line.plant, peer=peer))
             try:
-                with suppress(grpc.RpcError):
-                    yield from line.converse(replies)
+                yield from line.converse(replies)
             finally:
                 line.close()
                 self._record(Event(event="left", plant=line.plant, peer=peer))

@@ -1,0 +1,75 @@
+"""A simulated plant's process. Its pipe carries its logs and its readiness up, and its invitation down."""
+
+import os
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import structlog
+from structlog.typing import EventDict, WrappedLogger
+
+from fedfault.runs import PLANTS_FOLDER
+from fedfault_client.app import site_app
+from fedfault_client.link import take_part
+from fedfault_client.site import FolderSite
+from fedfault_common.errors import FedfaultError
+from fedfault_common.feature_settings import FeatureSettings
+from fedfault_common.invitation import Invitation
+from fedfault_common.logs import log, printable
+from fedfault_common.validation import Settings
+
+
+class Plan(Settings):
+    classes: tuple[str, ...]
+    features: FeatureSettings
+    folders: tuple[Path, ...]
+    out: Path
+
+
+class Readiness(Settings):
+    name: str
+    has_labels: bool
+
+
+class Said(Settings):
+    """A line for the log, or else the news that the plant has read its recordings."""
+
+    level: str = "info"
+    sentence: str = ""
+    ready: Readiness | None = None
+
+
+def run_plant(plan: Plan, folder: Path, pipe: Connection) -> None:
+    """Returns only if the plant fails. Otherwise the process ends when the pipe closes, however its other end died."""
+    invitation: Future[bytes] = Future()
+    speaking = threading.Lock()
+
+    def listen() -> None:
+        with suppress(EOFError, OSError):
+            invitation.set_result(pipe.recv_bytes())
+            pipe.recv_bytes()
+        os._exit(0)
+
+    def say(said: Said) -> None:
+        with speaking, suppress(OSError):
+            pipe.send_bytes(said.model_dump_json().encode())
+
+    def forward(_logger: WrappedLogger, level: str, event: EventDict) -> EventDict:
+        say(Said(level=level, sentence=printable(event["event"])))
+        raise structlog.DropEvent
+
+    structlog.configure(processors=[forward])
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    try:
+        site = FolderSite(folder, plan.out)
+        examples = site.examples(plan.classes, plan.features)
+        site.out = plan.out / PLANTS_FOLDER / site.name
+        say(Said(ready=Readiness(name=site.name, has_labels=len(examples.labelled) > 0)))
+        take_part(site_app(lambda _context: site), Invitation.model_validate_json(invitation.result()))
+        listener.join()
+    except (FedfaultError, OSError) as error:
+        for line in str(error).splitlines():
+            log.warning(line)
