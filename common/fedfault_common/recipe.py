@@ -36,10 +36,13 @@ class Recipe(Settings):
     weight_decay: NonNegativeFloat = 0.003
     local_steps: PositiveInt = Field(10, le=100_000)
     batch_size: PositiveInt = Field(64, le=65_536)
+    balance_classes: bool = True
     input_noise: NonNegativeFloat = 0.3
     reconstruction: Literal["recursive", "layerwise", "plain", "variational", "none"] = "recursive"
     reconstruction_weight: NonNegativeFloat = 0.1
     keep_reconstructing: bool = True
+    labels_from_start: bool = True
+    classifier: Literal["fine-tuned", "separate", "k-means"] = "fine-tuned"
     pretraining_steps: NonNegativeInt = Field(0, le=100_000)
     gate_steps: NonNegativeInt = Field(1, le=100_000)
     label_smoothing: float = Field(0.0, ge=0, lt=1)

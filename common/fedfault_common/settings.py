@@ -1,13 +1,21 @@
 """federation.toml: what the plants train together, and how."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from fedfault_common.errors import FedfaultError
 from fedfault_common.feature_settings import FeatureSettings
-from fedfault_common.methods import FEDERATED, SINGLE_SITE, Variant, overlay, preset
+from fedfault_common.methods import FEDERATED, SINGLE_SITE, Variant, implied, overlay, preset
 from fedfault_common.names import UNKNOWN, canonical_label
 from fedfault_common.recipe import Recipe
 from fedfault_common.validation import Settings, describe, read_settings
@@ -47,6 +55,14 @@ class Federation(Settings):
             Recipe(**overlay(preset(info.data["method"], info.data["variant"]), training))
         return training
 
+    @model_validator(mode="after")
+    def _fill_in_what_the_method_implies(self) -> Self:
+        """Past `model_fields_set`, so that `changed` can still tell these from what the user stated."""
+        if defaults := implied(self.method, self.variant):
+            settled = overlay(defaults, self.model_dump(exclude_unset=True))
+            vars(self).update(rounds=settled["rounds"], features=FeatureSettings(**settled["features"]))
+        return self
+
     @property
     def recipe(self) -> Recipe:
         """The method's own settings, with those under [training] laid over them."""
@@ -54,8 +70,9 @@ class Federation(Settings):
 
     def changed(self, **changes: object) -> "Federation":
         """A checked copy. A change to None is no change, which suits options that were not given."""
+        given = {key: new for key, new in changes.items() if new is not None}
         try:
-            return Federation(**self.model_dump() | {key: new for key, new in changes.items() if new is not None})
+            return Federation(**self.model_dump(exclude_unset=True) | given)
         except ValidationError as error:
             raise FedfaultError(describe(error)) from error
 

@@ -23,7 +23,7 @@ class Waiting:
         fewest, limit = self._federation.min_plants, self._federation.wait_timeout_s
         if len(plants) < fewest:
             need = f"{fewest} plants (min_plants)"
-        elif not any(plant.labelled for plant in plants.values()):
+        elif not any(plant.labelled for plant in plants.values()) and self._federation.recipe.classifier != "k-means":
             need = "a plant with labels"
         else:
             return True

@@ -5,6 +5,8 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from fedfault_client.learning import losses
+from fedfault_client.learning.batches import Batch, draw_batches, with_noise
+from fedfault_client.learning.clusters import classify_by_clusters
 from fedfault_client.learning.descent import descend
 from fedfault_client.learning.examples import NO_LABEL, Examples, at_most
 from fedfault_client.learning.pretraining import pretrain
@@ -41,11 +43,13 @@ class LocalTraining:
             pretrain(self.network, self.everything, recipe, self.generator)
         if recipe.network.gate and recipe.gate_steps and len(self.labels):
             self._train_gate()
-        if recipe.pseudo_labels == "own" and order.reliable:
-            self._train(None)
         guessing = order.reliable and recipe.pseudo_labels != "none" and len(self.unlabelled) > 0
+        if guessing and recipe.pseudo_labels == "own":
+            self._train(None)
         guesses = self._pseudo_labels() if guessing else None
         self._train(guesses)
+        if recipe.classifier == "k-means":
+            classify_by_clusters(self.network, self.everything, self.labels, self.generator)
         return self.parameters, None if guesses is None else float((guesses != NO_LABEL).float().mean())
 
     def _train_gate(self) -> None:
@@ -68,56 +72,46 @@ class LocalTraining:
 
     def _train(self, guesses: Tensor | None) -> None:
         recipe = self.recipe
-        supervised = [(1.0, self.labelled, self.labels)] if len(self.labels) else []
-        if guesses is not None and (accepted := guesses != NO_LABEL).any():
-            supervised.append((self.order.alpha, self.unlabelled[accepted], guesses[accepted]))
         reconstructing = recipe.reconstruction != "none" and (recipe.keep_reconstructing or not self.order.reliable)
-        if not (supervised or reconstructing or recipe.consistency_weight):
+        sources = [(1.0, self.labelled, self.labels)] if self.order.reliable or recipe.labels_from_start else []
+        if guesses is not None and recipe.pseudo_labels == "screened":  # they join the labelled ones as equals
+            sources = [(1.0, self.everything, torch.cat([self.labels, guesses]))]
+        elif guesses is not None:
+            sources.append((self.order.alpha, self.unlabelled, guesses))
+        elif reconstructing or recipe.consistency_weight:
+            sources.append((0.0, self.unlabelled, torch.full((len(self.unlabelled),), NO_LABEL)))
+        if not (sources := [source for source in sources if len(source[1])]):
             return
-        batches = [(weight, *self._balanced_batches(inputs, labels)) for weight, inputs, labels in supervised]
-        steps = iter(range(recipe.local_steps))
+        batches = iter(draw_batches(sources, self.predictor.views, recipe, self.generator))
 
         def loss() -> Tensor:
-            step, terms = next(steps), []
-            if batches:
-                logits = self.network.logits(torch.cat([inputs[step] for _, inputs, _ in batches]))
-                for (weight, _, labels), part in zip(batches, logits.split(recipe.batch_size), strict=True):
-                    terms.append(weight * cross_entropy(part, labels[step], label_smoothing=recipe.label_smoothing))
+            batch = next(batches)
+            hidden = self.network.encode(batch.noisy)
+            fused = self.network.fuse(hidden)
+            errors = cross_entropy(
+                self.network.classify(fused if recipe.classifier == "fine-tuned" else fused.detach()),
+                batch.labels,
+                ignore_index=NO_LABEL,
+                reduction="none",
+                label_smoothing=recipe.label_smoothing,
+            )
+            total = errors @ batch.weights
             if reconstructing:
-                terms.append(recipe.reconstruction_weight * self._reconstruction_loss())
+                total = total + recipe.reconstruction_weight * self._reconstruction_loss([batch.clean, *hidden[1:]])
             if recipe.consistency_weight:
-                terms.append(recipe.consistency_weight * self.order.alpha * self._consistency_loss())
-            return torch.stack(terms).sum()
+                total = total + recipe.consistency_weight * self.order.alpha * self._consistency_loss(batch, fused)
+            return total
 
         descend(self.network, self.network.layers, loss, recipe.local_steps, recipe)
 
-    def _balanced_batches(self, inputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        """A batch for each step, with every class as likely as any other: most recordings are healthy."""
-        shape = (self.recipe.local_steps, self.recipe.batch_size)
-        chances = 1 / labels.bincount()[labels]
-        rows = torch.multinomial(chances, shape[0] * shape[1], replacement=True, generator=self.generator).view(shape)
-        views = self.predictor.views
-        return self._noisy(inputs[rows]) * views[torch.randint(len(views), shape, generator=self.generator)], labels[
-            rows
-        ]
-
-    def _noisy(self, inputs: Tensor) -> Tensor:
-        if not self.recipe.input_noise:
-            return inputs
-        return inputs + self.recipe.input_noise * torch.randn(inputs.shape, generator=self.generator)
-
-    def _any_batch(self) -> Tensor:
-        return self.everything[torch.randint(len(self.everything), (self.recipe.batch_size,), generator=self.generator)]
-
-    def _reconstruction_loss(self) -> Tensor:
-        hidden = self.network.encode(self._any_batch())
+    def _reconstruction_loss(self, hidden: list[Tensor]) -> Tensor:
         if self.recipe.reconstruction == "recursive":
             return losses.recursive_loss(self.network, hidden)
         if self.recipe.reconstruction == "variational":
             return losses.variational_loss(self.network, hidden, self.generator)
         return losses.reconstruction_error(self.network, hidden[-1], hidden[0])
 
-    def _consistency_loss(self) -> Tensor:
-        features = self.network.features(self._noisy(self._any_batch().repeat(2, 1)))
+    def _consistency_loss(self, batch: Batch, fused: Tensor) -> Tensor:
+        features = torch.cat([fused, self.network.features(with_noise(batch.clean, self.recipe, self.generator))])
         kept = torch.rand(features.shape, generator=self.generator) >= _DROPOUT
         return losses.consistency_loss(*self.network.classify(features * kept / (1 - _DROPOUT)).chunk(2))

@@ -8,19 +8,22 @@ from fedfault_server.aggregation.base import Aggregation
 from fedfault_server.aggregation.equations import attention, attention_loss, loss_gradients, regulariser, weighted_sum
 
 
+def renormalised(pk: Tensor) -> Tensor:
+    """Pk that adds up to 1 over these plants. Where they have next to none of it, they share alike."""
+    total = pk.sum(0)
+    return (pk / total).where(total > 1e-3, 1 / len(pk))
+
+
 class Elementwise(Aggregation):
+    """A plant that joins or returns starts at 1 / J. The others then share the rest, or θ_FL would shrink or swell."""
+
     def prepare(self) -> None:
         self.steps = self.recipe.server_steps
         self.pk = self.recall("pk", torch.full_like(self.thetas[0], 1 / len(self.names)))
-        if {key for key in self.memory if key.startswith("present/")} != {f"present/{name}" for name in self.names}:
-            self._renormalise()
-
-    def _renormalise(self) -> None:
-        """When a plant is absent or joins, the rest must still add up to 1, or θ_FL would shrink or swell."""
-        total = self.pk.sum(0)
-        self.pk = (self.pk / total).where(total > 1e-3, 1 / len(self.names))
-        self.memory = {key: value for key, value in self.memory.items() if not key.startswith("present/")}
-        self.remember("present", torch.ones(len(self.names), 1))
+        stayed = torch.tensor([f"pk/{name}" in self.memory for name in self.names])
+        if stayed.any() and not len(self.memory) == stayed.sum() == len(self.names):
+            self.pk[stayed] = renormalised(self.pk[stayed]) * stayed.float().mean()
+        self.memory = {}
         self.remember("pk", self.pk)
 
     def combine(self) -> Tensor:
