@@ -18,6 +18,7 @@ class Line:
         self.fingerprint = fingerprint
         self.node_id = 2 + secrets.randbits(62)  # Flower keeps 0 and 1 for itself
         self.is_open = True
+        self.left_owing = False
         self.refusal: str | None = None
         self._lock = threading.Lock()
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
@@ -47,7 +48,7 @@ class Line:
         """With a `refusal` the plant is told why, and does not come back."""
         with self._lock:
             if self.is_open:
-                self.is_open, self.refusal = False, refusal
+                self.is_open, self.refusal, self.left_owing = False, refusal, self._awaited is not None
                 self._outbox.put(None)
         self._settle(None)
 

@@ -85,8 +85,9 @@ class Listener:
             finally:
                 line.close()
                 self._record(Event(event="left", plant=line.plant, peer=peer))
-                if not self._closing.is_set():
-                    log.info(f"{line.plant} left.", plant=line.plant)
+                if line.left_owing and not (line.refusal or self._closing.is_set()):
+                    causes = f"it stopped, its link broke, or its reply was over {wire.LARGEST_FRAME >> 20} MB"
+                    log.warning(f"{line.plant} left without answering: {causes}.", plant=line.plant)
         if line.refusal:
             log.warning(f"Refused {line.plant} at {peer}: {line.refusal}.", plant=line.plant)
             self._record(Event(event="refused", plant=line.plant, peer=peer, reason=line.refusal))
