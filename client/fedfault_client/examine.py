@@ -1,56 +1,75 @@
 """From a recording to its features and its problems."""
 
-import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from fedfault_client.features import Measurements, extract, merge_measurements
-from fedfault_client.formats import read_segments
+from fedfault_client.cache import FeatureCache, identity
+from fedfault_client.examined import Examined, from_bytes, to_bytes, unusable
+from fedfault_client.formats.opening import check_file, damaged
+from fedfault_client.formats.segments import array_segments, file_segments
+from fedfault_client.measure import measure
 from fedfault_client.plant.recording import Recording
 from fedfault_client.plant.settings import PlantSettings
-from fedfault_client.problems import Problem
-from fedfault_client.segment import Channels, Segment
-from fedfault_common.feature_settings import Block, FeatureSettings
+from fedfault_client.problems import Problem, Unreadable, skipped
+from fedfault_client.workers import can_fork, in_processes, in_threads, worker_count
+from fedfault_common.feature_settings import FeatureSettings
+
+__all__ = ["Examined", "examine", "examine_all", "examine_samples"]
+
+# Below this, starting workers costs about as much as they save.
+_WORTH_SHARING_BYTES = 2**22
+_OPENING_COST_BYTES = 2**16
 
 
-@dataclass(frozen=True)
-class Examined:
-    """`digest` identifies the samples, whatever their format. `lost_seconds` is how much of them was unusable."""
-
-    recording: Recording
-    blocks: dict[Block, NDArray[np.float32]]
-    measurements: Measurements | None
-    problems: tuple[Problem, ...]
-    seconds: float
-    rate_hz: float
-    digest: str
-    lost_seconds: float = 0.0
-
-    @property
-    def windows(self) -> int:
-        return next((len(rows) for rows in self.blocks.values()), 0)
-
-    @property
-    def usable(self) -> bool:
-        return self.windows > 0
-
-
-def examine(recording: Recording, settings: PlantSettings, features: FeatureSettings, *, cache: bool) -> Examined:
+def examine(
+    recording: Recording, settings: PlantSettings, features: FeatureSettings, *, cache: bool, threads: int = 1
+) -> Examined:
+    """A bad file raises nothing: it comes back unusable, with its problem."""
+    if recording.problem:
+        return unusable(recording, recording.problem)
+    path, setup, store = recording.path, settings.setup(recording.machine), FeatureCache() if cache else None
     try:
-        return _examine(recording, read_segments(recording, settings), features)
-    except (OSError, ValueError, RuntimeError) as error:
-        problem = Problem(severity="skipped", cause=str(error), remedy="Export it again", file=recording.file)
-        return Examined(recording, {}, None, (problem,), 0.0, 0.0, "")
+        check_file(path)
+        before = identity(path)
+        key = store.key(path, repr((setup, recording.rpm, features))) if store else ""
+        if store and (entry := store.get(key)):
+            return from_bytes(entry, recording)
+        problems: list[Problem] = []
+        examined = measure(recording, file_segments(path, setup, recording.rpm, problems), problems, features, threads)
+        if store and identity(path) == before:
+            store.put(key, to_bytes(examined))
+    except OSError as error:
+        return unusable(recording, damaged(path, error).problem)
+    except Unreadable as error:
+        return unusable(recording, error.problem)
+    return examined
 
 
 def examine_all(
     recordings: Sequence[Recording], settings: PlantSettings, features: FeatureSettings, *, cache: bool
 ) -> Iterator[Examined]:
-    return (examine(recording, settings, features, cache=cache) for recording in recordings)
+    """Each recording's `examine`, in order, on several cores where that pays."""
+    if cache:
+        FeatureCache().prune()
+    cores = worker_count() if any(size > _WORTH_SHARING_BYTES for size in accumulate(map(_cost, recordings))) else 1
+    workers = max(min(cores, len(recordings)), 1)
+
+    def one(recording: Recording) -> Examined:
+        return examine(recording, settings, features, cache=cache, threads=cores // workers)
+
+    # SciPy's MATLAB reader can crash on a damaged file, which a worker's death keeps from the caller.
+    risky = any(recording.path.suffix.lower() == ".mat" for recording in recordings)
+    if not ((workers > 1 or risky) and can_fork()):
+        yield from in_threads(one, recordings, workers)
+        return
+    crash = skipped("Reading the file crashed, or ran out of memory", "Export it again, or in another format")
+    results = in_processes(lambda number: to_bytes(one(recordings[number])), len(recordings), workers)
+    for content, recording in zip(results, recordings, strict=True):
+        yield from_bytes(content, recording) if content else unusable(recording, crash)
 
 
 def examine_samples(
@@ -61,26 +80,15 @@ def examine_samples(
     machine_name: str | None,
     features: FeatureSettings,
 ) -> Examined:
-    setup = settings.setup(machine_name)
-    array = np.atleast_2d(np.asarray(samples, np.float32))
-    array = np.ascontiguousarray(array.T if array.shape[0] > array.shape[1] else array)
-    channels = Channels(array, tuple(f"channel {i + 1}" for i in range(len(array))), setup.sensors[0].units)
-    vibration, current = (channels, None) if setup.sensors[0].kind == "vibration" else (None, channels)
-    segment = Segment(vibration, current, rate_hz, rpm or setup.machine.rpm, setup.machine)
-    return _examine(Recording(Path(), "samples", rpm=rpm, machine=machine_name), [segment], features)
+    """Time runs along the longer axis. With vibration and current, plant.toml must list their channels by number."""
+    recording = Recording(Path(), "samples", rpm=rpm, machine=machine_name)
+    try:
+        return measure(recording, array_segments(samples, rate_hz, settings.setup(machine_name), rpm), [], features, 1)
+    except Unreadable as error:
+        return unusable(recording, error.problem)
 
 
-def _examine(recording: Recording, segments: Iterable[Segment], features: FeatureSettings) -> Examined:
-    [segment] = segments
-    found = extract(segment, features)
-    channels = segment.vibration or segment.current
-    assert channels
-    return Examined(
-        recording,
-        found.blocks,
-        merge_measurements([found.measurements]) if found.measurements else None,
-        tuple(problem.at(recording.file) for problem in found.problems),
-        channels.samples.shape[1] / segment.rate_hz,
-        segment.rate_hz,
-        hashlib.sha256(channels.samples.data).hexdigest(),
-    )
+def _cost(recording: Recording) -> int:
+    with contextlib.suppress(OSError, ValueError):
+        return _OPENING_COST_BYTES + recording.path.stat().st_size
+    return 0

@@ -18,14 +18,29 @@ class Problem(Settings):
     def at(self, file: str, line: int | None = None) -> "Problem":
         return self.model_copy(update={"file": file, "line": self.line if line is None else line})
 
+    @property
+    def place(self) -> str:
+        return self.file if self.line is None else f"{self.file or 'line'}:{self.line}"
+
     def __str__(self) -> str:
-        place = self.file if self.line is None else f"{self.file or 'line'}:{self.line}"
-        return f"{place}{': ' if place else ''}{self.cause}. {self.remedy}."
+        return f"{self.place}{': ' if self.place else ''}{self.cause}. {self.remedy}."
+
+
+def warning(cause: str, remedy: str, file: str = "", line: int | None = None) -> Problem:
+    return Problem(severity="warning", cause=cause, remedy=remedy, file=file, line=line)
+
+
+def skipped(cause: str, remedy: str, file: str = "", line: int | None = None) -> Problem:
+    return Problem(severity="skipped", cause=cause, remedy=remedy, file=file, line=line)
+
+
+def fatal(cause: str, remedy: str, file: str = "", line: int | None = None) -> Problem:
+    return Problem(severity="error", cause=cause, remedy=remedy, file=file, line=line)
 
 
 class Unreadable(FedfaultError):
     """A file that cannot be used as it is. Whoever catches this knows the file's name."""
 
     def __init__(self, cause: str, remedy: str, line: int | None = None) -> None:
-        self.problem = Problem(severity="skipped", cause=cause, remedy=remedy, line=line)
+        self.problem = skipped(cause, remedy, line=line)
         super().__init__(str(self.problem))

@@ -26,3 +26,8 @@ class Segment:
     rate_hz: float
     rpm: float | None
     machine: Machine
+
+    @property
+    def seconds(self) -> float:
+        channels = self.vibration or self.current
+        return channels.samples.shape[1] / self.rate_hz if channels else 0.0

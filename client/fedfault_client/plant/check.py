@@ -1,17 +1,23 @@
 """Checking a whole plant, and loading what it can train on."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from fedfault_client.examine import Examined, examine_all
-from fedfault_client.plant.folder import Plant, open_plant
-from fedfault_client.problems import Problem
+from fedfault_client.plant.folder import INDEX, SETTINGS, Plant, survey_plant
+from fedfault_client.problems import Problem, fatal, skipped, warning
 from fedfault_common.errors import FedfaultError
 from fedfault_common.feature_settings import FeatureSettings
-from fedfault_common.logs import log
+from fedfault_common.logs import log, progress
+
+# Training holds a few copies of a plant's features. Past this, the longest recordings keep only some of their windows.
+FEATURE_BUDGET_BYTES = 64 * 2**20
 
 _DEFAULT_FEATURES = FeatureSettings()
+_MOST_LOGGED = 10
 
 
 @dataclass(frozen=True)
@@ -24,20 +30,102 @@ class CheckedPlant:
     def can_train(self) -> bool:
         return bool(self.usable) and not any(problem.severity == "error" for problem in self.problems)
 
+    @property
+    def skipped(self) -> int:
+        return len(self.plant.recordings) - len(self.usable)
+
 
 def check_plant(
     folder: Path, classes: Sequence[str] | None = None, features: FeatureSettings = _DEFAULT_FEATURES
 ) -> CheckedPlant:
-    plant = open_plant(folder, classes)
-    examined = list(examine_all(plant.recordings, plant.settings, features, cache=True))
-    problems = (*plant.problems, *(problem for one in examined for problem in one.problems))
-    return CheckedPlant(plant, [one for one in examined if one.usable], problems)
+    plant = survey_plant(folder, classes)
+    found = examine_all(plant.recordings, plant.settings, features, cache=True)
+    examined = _within_budget(progress(found, len(plant.recordings), "Reading recordings"))
+    usable, copies = _without_copies([one for one in examined if one.usable])
+    problems = [*plant.problems, *(problem for one in examined for problem in one.problems), *copies]
+    problems += _odd_speeds(usable)
+    if features.kind == "physics":
+        problems += _unknown_bearings(plant)
+    if not plant.recordings:
+        problems.append(fatal("The plant has no recordings", f"Put them in {folder} and list them in {INDEX}"))
+    elif not usable:
+        problems.append(fatal("No recording is usable", "Mend at least one of those that are skipped"))
+    order = ("error", "skipped", "warning")
+    return CheckedPlant(plant, usable, tuple(sorted(problems, key=lambda problem: order.index(problem.severity))))
 
 
 def load_plant(folder: Path, classes: Sequence[str] | None, features: FeatureSettings) -> CheckedPlant:
+    """Run the checks, log what they find, and refuse a plant that cannot train."""
     checked = check_plant(folder, classes, features)
-    for problem in checked.problems[:10]:
-        log.warning(str(problem))
+    shown = [str(problem) for problem in checked.problems[:_MOST_LOGGED]]
+    if len(checked.problems) > len(shown):
+        shown.append(f"{len(checked.problems) - len(shown)} more problems: `fedfault check {folder}` lists them.")
     if not checked.can_train:
-        raise FedfaultError(f"The plant in {folder} cannot train. Run `fedfault check` on it.")
+        raise FedfaultError("\n".join([f"The plant in {folder} cannot train.", *shown]))
+    for line in shown:
+        log.warning(line)
+    if checked.skipped:
+        log.warning(
+            f"Skipped {checked.skipped} of {len(checked.plant.recordings)} recordings.", skipped=checked.skipped
+        )
     return checked
+
+
+def _within_budget(examined: Iterable[Examined]) -> list[Examined]:
+    kept: list[Examined] = []
+    size, most = 0, None
+    for one in examined:
+        kept.append(one.thinned(most) if most else one)
+        size += kept[-1].nbytes
+        while size > FEATURE_BUDGET_BYTES and most != 1:
+            most = max(max(one.windows for one in kept) * 2 // 3, 1)
+            for position, earlier in enumerate(kept):  # in place, so that there are never two copies of all
+                kept[position] = earlier.thinned(most)
+            size = sum(one.nbytes for one in kept)
+    if most:
+        log.info(f"To save memory, each recording gives at most {most:,} windows, spread evenly over its length.")
+    return kept
+
+
+def _without_copies(usable: list[Examined]) -> tuple[list[Examined], list[Problem]]:
+    """Keep one of each set of equal recordings, a labelled one if there is one, and none if their labels disagree."""
+    equals = defaultdict[str, list[Examined]](list)
+    for one in usable:
+        equals[one.digest].append(one)
+    kept, problems = [], []
+    for group in equals.values():
+        first, *copies = sorted(group, key=lambda one: one.recording.label is None)
+        labels = sorted({one.recording.label for one in group if one.recording.label})
+        cause, remedy = f"Is a duplicate of {first.recording.file}", f"Delete one of the two from {INDEX}"
+        if len(labels) > 1:
+            cause, remedy = f"{cause}, with the labels {' and '.join(labels)}; none is used", "Keep the right one"
+        else:
+            kept.append(first)
+        problems += [skipped(cause, remedy, copy.recording.file) for copy in copies]
+    return kept, problems
+
+
+def _odd_speeds(usable: list[Examined]) -> Iterator[Problem]:
+    """A slip of one digit, or hertz for rpm, puts a speed far from its machine's others."""
+    machines = defaultdict[str | None, list[tuple[float, int | None]]](list)
+    for recording in (one.recording for one in usable):
+        if recording.rpm:
+            machines[recording.machine].append((recording.rpm, recording.line))
+    for speeds in machines.values():
+        usual = median(rpm for rpm, _ in speeds)
+        for rpm, line in speeds:
+            if not 1 / 8 < rpm / usual < 8:
+                cause = f"A speed of {rpm:g} rpm is implausible for a machine that usually runs at {usual:g}"
+                yield warning(cause, "Check it for a slipped digit, or hertz in place of rpm", INDEX, line)
+
+
+def _unknown_bearings(plant: Plant) -> Iterator[Problem]:
+    for name in dict.fromkeys(plant.settings.machine_named(recording.machine) for recording in plant.recordings):
+        setup = plant.settings.setup(name)
+        if setup.machine.bearing is None and any(sensor.kind == "vibration" for sensor in setup.sensors):
+            yield warning(
+                f"{f'[machines.{name}]' if name else '[machine]'} has no bearing, so its fault orders must be guessed "
+                "from the signal: weak faults are missed, and one kind of fault may be taken for another",
+                "Give `bearing` its orders (bpfo, bpfi, bsf, ftf) or its geometry (balls, ball_diameter, pitch_diameter)",
+                SETTINGS,
+            )

@@ -1,26 +1,32 @@
 """Opening a plant folder: its settings and its list of recordings."""
 
-import csv
+import os
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fedfault_client.formats import is_recording
+from fedfault_client.plant.index import file_key, read_index
 from fedfault_client.plant.recording import Recording
 from fedfault_client.plant.settings import PlantSettings
-from fedfault_client.problems import Problem
-from fedfault_common.names import canonical_label
-from fedfault_common.validation import read_settings
+from fedfault_client.problems import Problem, Unreadable, fatal, skipped, warning
+from fedfault_common.errors import FedfaultError
+from fedfault_common.validation import nearest, review_settings
 
-__all__ = ["INDEX", "SETTINGS", "Plant", "Recording", "open_plant", "recording_files"]
+__all__ = ["INDEX", "SETTINGS", "Plant", "Recording", "open_plant", "recording_files", "unlisted"]
 
 SETTINGS = "plant.toml"
 INDEX = "recordings.csv"
 
+# Finding a missing file's nearest match takes time in proportion to the folder.
+_MOST_SUGGESTIONS = 20
+
 
 @dataclass(frozen=True)
 class Plant:
+    """A mistake that bars one recording is that recording's `problem`. `problems` holds all the others."""
+
     folder: Path
     settings: PlantSettings
     recordings: tuple[Recording, ...]
@@ -28,22 +34,105 @@ class Plant:
 
 
 def open_plant(folder: Path, classes: Sequence[str] | None = None, *, fallback: PlantSettings | None = None) -> Plant:
-    use_fallback = fallback is not None and not (folder / SETTINGS).exists()
-    settings = fallback if fallback and use_fallback else read_settings(folder / SETTINGS, PlantSettings)
-    recordings, problems = [], []
-    for line, row in enumerate(csv.DictReader((folder / INDEX).read_text("utf-8-sig").splitlines()), 2):
-        label = canonical_label(row.get("label") or "") or None
-        if label and classes is not None and label not in classes:
-            cause = f"The label {label} is not a class"
-            problems.append(Problem(severity="skipped", cause=cause, remedy="Correct it", file=INDEX, line=line))
-            continue
-        rpm = float(row["rpm"]) if row.get("rpm") else None
-        time = datetime.fromisoformat(row["time"]) if row.get("time") else None
-        recordings.append(
-            Recording(folder / row["file"], row["file"], label, rpm, row.get("machine") or None, time, line)
-        )
-    return Plant(folder, settings, tuple(recordings), tuple(problems))
+    """`fallback` stands in for a missing plant.toml. With no recordings.csv, every file is an unlabelled recording."""
+    plant = survey_plant(folder, classes, fallback)
+    raise_errors(folder, plant.problems)
+    return plant
+
+
+def survey_plant(folder: Path, classes: Sequence[str] | None, fallback: PlantSettings | None = None) -> Plant:
+    """As `open_plant`, but what would stop that is listed among the problems, and the rest is still looked at."""
+    if not folder.is_dir():
+        raise FedfaultError(f"There is no folder {folder}. Give the folder that holds the plant's recordings.")
+    settings, problems = plant_settings(folder, fallback)
+    files = _file_names(folder)
+    if index := own_file(folder, INDEX):
+        try:
+            listed, mistakes = read_index(index, settings, classes)
+            recordings, more = _match_files(folder, listed, files)
+            return Plant(folder, settings, tuple(recordings), (*problems, *mistakes, *more))
+        except Unreadable as error:
+            problems.append(fatal(error.problem.cause, error.problem.remedy, INDEX, error.problem.line))
+    elif fallback is None:
+        problems.append(warning("The file is missing, so no recording has a label", "Run `fedfault init`", INDEX))
+    return Plant(folder, settings, tuple(unlisted(folder, folder / file, settings) for file in files), tuple(problems))
+
+
+def plant_settings(folder: Path, fallback: PlantSettings | None) -> tuple[PlantSettings, list[Problem]]:
+    path = own_file(folder, SETTINGS)
+    if path is None and fallback is not None:
+        return fallback, []
+    if path is None:
+        return PlantSettings(name="plant"), [fatal("The file is missing", "Run `fedfault init` to draft it", SETTINGS)]
+    settings, mistakes = review_settings(path, PlantSettings)
+    problems = [fatal(mistake.cause, mistake.remedy, SETTINGS, mistake.line) for mistake in mistakes]
+    return settings or PlantSettings(name="plant"), problems
+
+
+def raise_errors(folder: Path, problems: Sequence[Problem]) -> None:
+    if errors := [str(one.at(str(folder / one.file))) for one in problems if one.severity == "error"]:
+        raise FedfaultError("\n".join(errors))
+
+
+def own_file(folder: Path, name: str) -> Path | None:
+    """plant.toml or recordings.csv, also as Windows lets them be spelt."""
+    stem, ending = name.split(".")
+    spellings = (name, name.capitalize(), name.upper(), f"{stem}.{ending.upper()}")
+    return next((folder / spelling for spelling in spellings if (folder / spelling).exists()), None)
 
 
 def recording_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.is_file() and is_recording(path))
+    return [folder / file for file in _file_names(folder)]
+
+
+def unlisted(folder: Path, path: Path, settings: PlantSettings) -> Recording:
+    """A file with no row. A subfolder may name one of the plant's machines, and its path a speed: `1800rpm`."""
+    file = path.relative_to(folder)
+    machine = next(filter(None, map(settings.machine_named, reversed(file.parts[:-1]))), None)
+    return Recording(path, file.as_posix(), rpm=rpm_in_name(file.as_posix()), machine=machine)
+
+
+def rpm_in_name(file: str) -> float | None:
+    speeds = set(re.findall(r"(?<![\d.,])([1-9]\d{1,4}(?:\.\d+)?) ?rpm(?![ _=-]?\d{3}\d?\b)", file.casefold()))
+    return float(speeds.pop()) if len(speeds) == 1 else None
+
+
+def _file_names(folder: Path) -> list[str]:
+    names, seen = [], set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:  # links may lead round in a circle
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        prefix = f"{Path(parent).relative_to(folder).as_posix()}/".removeprefix("./")
+        names += [prefix + name for name in files if is_recording(Path(name))]
+    return sorted(names)
+
+
+def _match_files(folder: Path, listed: list[Recording], files: list[str]) -> tuple[list[Recording], list[Problem]]:
+    """Give each row its file as the disk spells it, once."""
+    exact, loose = set(files), {file_key(file): file for file in files}
+    found: dict[str, Recording] = {}
+    problems = []
+    for recording in listed:
+        file = recording.file if recording.file in exact else loose.get(file_key(recording.file), recording.file)
+        if first := found.get(file):
+            cause = f"{file} is already listed, on line {first.line}"
+            if (first.label, first.rpm, first.machine) != (recording.label, recording.rpm, recording.machine):
+                bar = skipped(f"{cause}, and the two rows differ", "Delete the wrong row", INDEX, recording.line)
+                found[file] = replace(first, problem=bar)
+            else:
+                problems.append(warning(cause, "Delete this row", INDEX, recording.line))
+        else:
+            found[file] = recording if file == recording.file else replace(recording, path=folder / file, file=file)
+    spare = sorted(exact - found.keys())
+    missing = [file for file in found if file not in exact and not os.path.exists(folder / file)]  # noqa: PTH110
+    for number, file in enumerate(missing):
+        meant = nearest(file, spare, 0.8) if number < _MOST_SUGGESTIONS else None
+        remedy = f"Change it to {meant}, the nearest match" if meant else "Restore the file or delete the row"
+        if bar := found[file].problem:
+            problems.append(bar)
+        found[file] = replace(found[file], problem=skipped(f"{file} is missing", remedy, INDEX, found[file].line))
+    problems += [warning(f"The file is not in {INDEX}, so it is not used", "Add a row for it", file) for file in spare]
+    return list(found.values()), problems

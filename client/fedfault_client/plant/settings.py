@@ -64,6 +64,8 @@ class PlantSettings(Settings):
     def setup(self, machine: str | None = None) -> Setup:
         """What `[machines.NAME]` leaves out comes from `[machine]` and `[sensor]`."""
         name = self.machine_named(machine)
+        if machine is None and len(self.machines) == 1 and self.machine == Machine():
+            [name] = self.machines
         if name is None:
             return Setup(self.machine, self.sensor)
         own = self.machines[name]

@@ -1,0 +1,43 @@
+"""WAV and FLAC, through libsndfile."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import soundfile
+
+from fedfault_client.formats.limits import check_packing
+from fedfault_client.formats.table import Column, Table, Values, cut_off, spans
+from fedfault_client.problems import Unreadable
+
+# A recorder that writes to a pipe cannot know the length, and declares about the largest that it can.
+_UNKNOWN_LENGTH = 0x7FFF0000
+
+
+@contextmanager
+def open_table(path: Path) -> Iterator[Table]:
+    with _open_sound(path) as sound:
+        # libsndfile reads a cut file without complaint, and says so only in its log.
+        short = re.search(r"^data : (\d+) \(should be (\d+)\)", sound.extra_info, re.MULTILINE)
+        if short and int(short[2]) < int(short[1]) < _UNKNOWN_LENGTH:
+            raise cut_off(f"it holds {int(short[2]):,} of its {int(short[1]):,} bytes of samples")
+        if sound.format == "FLAC":
+            check_packing(2 * sound.frames * sound.channels, path.stat().st_size)
+
+        def read(positions: Sequence[int]) -> Iterator[Sequence[Values]]:
+            for span in spans(sound.frames, sound.channels):
+                block = sound.read(span.stop - span.start, dtype="float32", always_2d=True)
+                if span.start + len(block) < span.stop:
+                    raise cut_off(f"it holds {span.start + len(block):,} of its {sound.frames:,} samples")
+                yield [block[:, position] for position in positions]
+
+        yield Table([Column("", sound.samplerate, sound.frames)] * sound.channels, read)
+
+
+def _open_sound(path: Path) -> soundfile.SoundFile:
+    try:
+        return soundfile.SoundFile(bytes(path))
+    except soundfile.LibsndfileError as error:
+        cause = f"The file is damaged, cut off or not WAV or FLAC ({error.error_string.rstrip('.')})"
+        raise Unreadable(cause, "Export it again") from error

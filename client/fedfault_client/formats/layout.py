@@ -1,0 +1,156 @@
+"""How a delimited file is laid out, judged from its first lines."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from fedfault_client.formats.cells import SPACES, CellKind, kind_of, split_cells
+from fedfault_client.formats.limits import MAX_COLUMNS, check_width
+from fedfault_client.formats.vocabulary import is_unit
+from fedfault_client.machine import plain_unit
+from fedfault_client.problems import Unreadable
+
+Row = Sequence[str]
+
+MAX_PREAMBLE_LINES = 2000
+_SAMPLE_LINES = 100
+_VALUES: tuple[CellKind, ...] = ("number", "stamp")
+_LEADING_ZERO = re.compile(r"0\d")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`start` counts the lines above the samples. `kinds`, `names` and `units` have an item for each column."""
+
+    separator: str
+    decimal_comma: bool
+    start: int
+    kinds: Sequence[CellKind]
+    names: Sequence[str]
+    units: Sequence[str]
+
+
+def find_layout(lines: Sequence[str]) -> Layout:
+    """The lines furthest from the top show what a row of samples looks like. The samples start where such rows do."""
+    lines = lines[: MAX_PREAMBLE_LINES + _SAMPLE_LINES]
+    sample = [line for line in lines if line.strip(' \t,;"')][-_SAMPLE_LINES:]
+    sample = sample[len(sample) // 2 :] if len(sample) == len(lines) < _SAMPLE_LINES else sample
+    separator = _separator(sample)
+    rows = [split_cells(line, separator) for line in sample]
+    check_width(max(map(len, rows), default=0), MAX_COLUMNS, "columns")
+    kinds = _column_kinds(rows)
+    start = _first_row(lines, separator, kinds)
+    numbers = [[row[at] for row in rows if row[at:] and kind_of(row[at]) == "number"] for at in range(len(kinds))]
+    numbers = [column if kind == "number" else [] for column, kind in zip(numbers, kinds, strict=True)]
+    if start < len(lines) and _numbers_the_columns(split_cells(lines[start], separator), numbers):
+        return Layout(separator, _has_decimal_comma(numbers), start + 1, kinds, [""] * len(kinds), [""] * len(kinds))
+    return Layout(separator, _has_decimal_comma(numbers), start, kinds, *_headings(lines[:start], separator, kinds))
+
+
+def _separator(sample: Sequence[str]) -> str:
+    for separator in (";", "\t", "|"):
+        if _most(separator in line.strip() for line in sample):
+            return separator
+    if not _most("," in line for line in sample):
+        return next((mark for mark in ";|" if _most(mark in line for line in sample)), SPACES)
+    spaced = [split_cells(line, SPACES) for line in sample]
+    if _most(sum(kind_of(cell) in _VALUES for cell in row) > 1 for row in spaced):
+        return SPACES
+    # 0,0123 is one number, though it could be the two numbers 0 and 123. Nobody writes the second with a 0 in front.
+    rows = [line.strip().split(",") for line in sample if not re.search(r'[.":]|, ', line)]
+    whole, fractions = ([cell for row in rows for cell in row[first::2]] for first in (0, 1))
+    if len(rows) > len(sample) / 2 and any(map(_LEADING_ZERO.match, fractions)):
+        if not any(map(_LEADING_ZERO.match, whole)) and _most(len(row) <= 2 for row in rows):
+            return SPACES
+        if not any(map(_LEADING_ZERO.match, whole)):
+            cause = "Commas both separate the columns and mark the decimals, which is ambiguous"
+            raise Unreadable(cause, "Export it with semicolons between the columns, or with decimal points")
+    return SPACES if _most(re.fullmatch(r'\s*"[^"]*"\s*', line) for line in sample) else ","
+
+
+def _most(tests: Iterable[object]) -> bool:
+    passed = [bool(test) for test in tests]
+    return sum(passed) > len(passed) / 2
+
+
+def _column_kinds(rows: Sequence[Row]) -> list[CellKind]:
+    """What each column mostly holds. Empty columns at the right are a trailing separator."""
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+    kinds: list[CellKind] = []
+    for position in range(width):
+        cells = [row[position] for row in rows if row[position:] and row[position]]
+        counts = Counter(map(kind_of, cells))
+        counts["number"] += counts.pop("missing", 0)
+        kinds.append(counts.most_common(1)[0][0] if cells else "missing")
+    while kinds and kinds[-1] == "missing":
+        kinds.pop()
+    if "number" not in kinds:
+        raise Unreadable("The file holds no columns of numbers", "Export the samples, with a column for each channel")
+    return kinds
+
+
+def _first_row(lines: Sequence[str], separator: str, kinds: Sequence[CellKind]) -> int:
+    """A preamble may hold numbers too, but not several rows of them on end."""
+    first = next(position for position, kind in enumerate(kinds) if kind in _VALUES)
+    run: list[int] = []
+    for number, line in enumerate(lines):
+        cells = split_cells(line, separator)
+        found = [kind_of(cell) for cell in cells]
+        if not any(cells):
+            continue
+        lead = found[first] if len(cells) >= len(kinds) else "word"
+        if lead == kinds[first] or (lead == "missing" and "word" not in found and (run or "number" in found)):
+            run.append(number)
+            if len(run) == 8:
+                break
+        elif len(lines) - number > 2 or not run:  # a short file may end in a footer
+            run.clear()
+    if not run:
+        cause = f"No rows of samples start within {MAX_PREAMBLE_LINES} lines"
+        raise Unreadable(cause, "Export one row for each sample, each with the same columns")
+    return run[0]
+
+
+def _numbers_the_columns(row: Row, numbers: Sequence[Row]) -> bool:
+    """A header such as 0,1,2, which data frames write for columns that have no names."""
+    cells = [cell for cell in row if cell]
+    counts = any(cells == [str(first + step) for step in range(len(cells))] for first in (0, 1))
+    return counts and len(cells) > 1 and not _most(cell.lstrip("-").isdecimal() for cell in numbers[-1][1:])
+
+
+def _has_decimal_comma(columns: Sequence[Row]) -> bool:
+    """The last mark in a number is its decimal mark, unless every mark could be a thousands separator."""
+    votes: Counter[str] = Counter()
+    for cells in columns:
+        marked = [cell for cell in cells if "," in cell or "." in cell]
+        grouped = [cell for cell in marked if re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", cell)]
+        if marked and grouped == marked and any(re.fullmatch(r"[-+]?\d{3}", cell) for cell in cells):
+            cause = f"{marked[0]} is ambiguous: its mark may set off thousands or decimals"
+            raise Unreadable(cause, "Export the numbers without thousands separators")
+        votes.update(max(",.", key=cell.rfind) for cell in marked)
+    return votes[","] > votes["."]
+
+
+def _headings(above: Sequence[str], separator: str, kinds: Sequence[CellKind]) -> tuple[list[str], list[str]]:
+    """The names are in the last full row of words above the samples, not counting a row of units."""
+    width = len(kinds)
+    names, units = [""] * width, [""] * width
+    for line in [line.lstrip("#% ") for line in reversed(above) if line.strip(' \t,;"')][:3]:
+        cells = _heading_cells(line, separator, width)
+        if len(cells) < width or "number" in map(kind_of, cells) or (separator == SPACES and len(cells) > width):
+            continue
+        if any(units) or not all(map(is_unit, cells[:width])):
+            return cells[:width], units
+        units = cells[:width]
+    # A lone row such as `s,g,g` holds units, but a lone `A` is a name.
+    return (units, [""] * width) if set(map(plain_unit, units)) <= {"a", ""} else (names, units)
+
+
+def _heading_cells(line: str, separator: str, width: int) -> list[str]:
+    if separator != SPACES:
+        return split_cells(line, separator)
+    if width == 1:
+        return [line.strip(' \t",;')]
+    readings = (split_cells(line, SPACES), re.split(r"\s{2,}", line.strip()), re.split(r"\s+(?![(\[])", line.strip()))
+    return next((cells for cells in readings if len(cells) == width), [])

@@ -1,0 +1,81 @@
+"""A recording's sample rate: from the file, from its time column, or from plant.toml, in that order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fedfault_client.formats.clock import Clock, is_clock, measure_clock, round_rate
+from fedfault_client.formats.table import Column, Table
+from fedfault_client.formats.vocabulary import SECONDS, role_of, stated_rate, unit_of
+from fedfault_client.machine import HIGHEST_RATE_HZ, LOWEST_RATE_HZ
+from fedfault_client.problems import Unreadable, warning
+
+_SET_RATE = "Set `sample_rate_hz` under [sensor] in plant.toml"
+_AGREEMENT = 0.002
+
+# Times with no unit are seconds only if that makes a rate that someone would record at. They may be milliseconds.
+_LIKELY_RATE_HZ = 250
+
+
+@dataclass(frozen=True)
+class Timing:
+    """`position` is that of the time or index column that `clock` describes, if there is one."""
+
+    rate_hz: float
+    position: int | None = None
+    clock: Clock | None = None
+
+
+def find_timing(table: Table, signals: Sequence[int], configured_hz: float | None) -> Timing:
+    signal = table.columns[signals[0]]
+    noted_hz = stated_rate(table.facts)
+    noted_hz = noted_hz and round_rate(noted_hz)
+    position, clock = (None, None) if signal.rate_hz else _find_clock(table, signal)
+    timed_hz = None
+    if position is not None and clock:
+        timed_hz = _clock_rate(table.columns[position], clock, [rate for rate in (configured_hz, noted_hz) if rate])
+    rate_hz = signal.rate_hz or timed_hz or noted_hz or configured_hz
+    if not rate_hz:
+        if position is not None and clock and role_of(table.columns[position]) != "index" and clock.step != 1:
+            cause = f"The time column steps by {clock.step:.4g} and names no unit, so the sample rate is ambiguous"
+            raise Unreadable(cause, f"{_SET_RATE}, or head the column `time (ms)` or the like")
+        raise Unreadable("The file does not give its sample rate", _SET_RATE)
+    if not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_RATE_HZ:
+        raise Unreadable(f"The file's sample rate, {rate_hz:g} Hz, is implausible", "Export the raw waveform")
+    if configured_hz and abs(configured_hz / rate_hz - 1) > _AGREEMENT:
+        cause = f"The file's sample rate is {rate_hz:g} Hz, where plant.toml says {configured_hz:g}; the file's is used"
+        table.problems.append(warning(cause, "Correct or remove `sample_rate_hz`"))
+    return Timing(float(rate_hz), position, clock)
+
+
+def _find_clock(table: Table, signal: Column) -> tuple[int | None, Clock | None]:
+    """A column named as time is the best clock, and one that counts rows is the last resort."""
+    clocks = [
+        (role_of(column) != "time", role_of(column) == "index" or clock.step == 1, position, clock)
+        for position, column in enumerate(table.columns)
+        if column.head is not None and column.length == signal.length and is_clock(column)
+        if role_of(column) in ("time", "index", None) and (clock := _measured(column))
+    ]
+    return min(clocks)[2:] if clocks else (None, None)
+
+
+def _measured(column: Column) -> Clock | None:
+    """An uneven column condemns the file only if it claims to be the time: another may be a drifting temperature."""
+    assert column.head is not None
+    try:
+        return measure_clock(column.head)
+    except Unreadable:
+        if role_of(column) == "time":
+            raise
+        return None
+
+
+def _clock_rate(column: Column, clock: Clock, stated: Sequence[float]) -> float | None:
+    unit = 1 if column.stamps else SECONDS.get(unit_of(column))
+    if role_of(column) == "index" or (unit is None and clock.step == 1):
+        return None
+    for rate_hz in stated:
+        for seconds in [unit] if unit else SECONDS.values():
+            if abs(rate_hz * clock.step * seconds - 1) <= max(_AGREEMENT, clock.doubt):
+                return rate_hz
+    rate_hz = round_rate(1 / clock.step / (unit or 1), clock.doubt)
+    return rate_hz if unit or rate_hz >= _LIKELY_RATE_HZ else None

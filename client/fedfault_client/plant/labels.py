@@ -1,0 +1,50 @@
+"""Labels as people type them."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from fedfault_common.names import HEALTHY, UNKNOWN, canonical_label
+from fedfault_common.validation import nearest
+
+_NO_LABEL = {"", "_", "?", UNKNOWN, "n/a", "na", "nan", "null", "unlabelled", "unlabeled", "tbd"}
+_SYNONYMS = {
+    HEALTHY: ("normal", "ok", "good", "baseline", "no_fault"),
+    "inner_race": ("inner", "ir", "bpfi", "inner_ring"),
+    "outer_race": ("outer", "or", "bpfo", "outer_ring"),
+    "ball": ("roller", "rolling_element"),
+    "cage": (),
+    "imbalance": ("unbalance",),
+    "misalignment": ("misaligned",),
+    "looseness": ("loose",),
+    "bent_shaft": (),
+}
+_USUAL = {spelling: label for label, others in _SYNONYMS.items() for spelling in (label, *others)}
+
+
+def typed_label(text: str) -> str | None:
+    """None where the text says that the label is not known."""
+    label = canonical_label(unicodedata.normalize("NFKC", text).strip().removesuffix("."))
+    return None if label in _NO_LABEL else label
+
+
+def usual_label(label: str) -> str | None:
+    """The usual name of a well-known state: healthy for normal, and inner_race for InnerRace_fault."""
+    bare = re.sub(r"_?(faults?|defects?|damage)$", "", label)
+    return _USUAL.get(label) or _USUAL.get(bare) or _USUAL.get(re.sub(r"(?<=er)(race|ring)$", "", bare))
+
+
+def names_a_state(label: str) -> bool:
+    words = (word for word in re.findall(r"[^\W\d_]+", label) if len(word) > 2)
+    return usual_label(label) is not None or any(word in (*_USUAL, "fault", "short", "broken") for word in words)
+
+
+def nearest_class(label: str, classes: Sequence[str]) -> str | None:
+    return usual if (usual := usual_label(label)) in classes else nearest(label, classes, 0.5)
+
+
+def likely_typo(label: str) -> str | None:
+    """With no classes to go by: the well-known state that `label` all but spells. A severity may follow the name."""
+    if label in _USUAL or any(known in label for known in _SYNONYMS):
+        return None
+    return nearest(label, _SYNONYMS, 0.8)
