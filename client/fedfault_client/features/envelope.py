@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from fedfault_client.features.transform import Transform, block_medians, fade_ends, power
+from fedfault_client.features.transform import Transform, fade_ends, floor_between_peaks, power
 from fedfault_client.segment import Samples
 
 LOWEST_ORDER = 4  # below this lie drift and the shaft's own motion, and no impact rings
@@ -66,7 +66,8 @@ def envelope(window: Transform, shaft_hz: float, top_order: float) -> Envelope:
     views -= (views @ taper)[:, None]
     step = 1 / (OVERSAMPLING * per_order)
     depths = power(fft.rfft(views * taper, OVERSAMPLING * size)[:, : int(top_order / step) + 1])
-    return Envelope(depths, _floor(depths, step), noise.reshape(-1, 1) * size * (taper @ taper), step, shaft_hz)
+    floor = floor_between_peaks(depths, round(FLOOR_ORDERS / step))
+    return Envelope(depths, floor, noise.reshape(-1, 1) * size * (taper @ taper), step, shaft_hz)
 
 
 def _slice_energies(bins: NDArray[np.complex64], width: int) -> Samples:
@@ -88,11 +89,3 @@ def _bands(slices: float, slice_hz: float) -> list[tuple[int, int]]:
     inner = {max(1, round(edge / slice_hz)) for edge in BAND_EDGES_HZ}
     edges = [0, *sorted(edge for edge in inner if 1.4 * edge < slices), int(np.ceil(slices))]
     return list(dict.fromkeys([(0, edges[-1]), *pairwise(edges)]))
-
-
-def _floor(depths: Samples, step: float) -> Samples:
-    width = round(FLOOR_ORDERS / step)
-    medians = block_medians(depths, width) / np.float32(np.log(2))  # the mean of exponential noise, from its median
-    place = np.clip(np.arange(depths.shape[1], dtype=np.float32) / width - 0.5, 0, medians.shape[1] - 1)
-    shares = np.maximum(1 - np.abs(place - np.arange(medians.shape[1], dtype=np.float32)[:, None]), 0)
-    return np.asarray(medians @ shares + 1e-20, np.float32)

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fedfault_client.features.bearing import inspect
 from fedfault_client.features.currents import current_features, current_problem, current_window_length
-from fedfault_client.features.measurements import Measurements, merge_measurements
-from fedfault_client.features.signature import GAIN_COLUMNS, signature
-from fedfault_client.features.transform import transform
+from fedfault_client.features.measurements import Measurements
+from fedfault_client.features.screening import screen
+from fedfault_client.features.vibration import prepare
 from fedfault_client.features.windows import even_windows, log_spectrum, sliding_windows
-from fedfault_client.problems import Problem
-from fedfault_client.segment import Samples, Segment
+from fedfault_client.problems import Problem, Unreadable
+from fedfault_client.segment import Channels, Samples, Segment
 from fedfault_common.feature_settings import Block, FeatureSettings
+
+CHECK_THE_CLAMPS = "Check the current clamps and the sample rate, and record while the motor runs"
 
 
 @dataclass(frozen=True)
@@ -24,39 +25,71 @@ class Extraction:
     measurements: Measurements | None
 
 
-def skipped(cause: str) -> Extraction:
-    return Extraction({}, (Problem(severity="skipped", cause=cause, remedy="Check the sensor and record again"),), None)
-
-
 def extract(segment: Segment, settings: FeatureSettings) -> Extraction:
-    rate, rpm, machine = segment.rate_hz, segment.rpm or segment.machine.rpm, segment.machine
-    present = [channels.samples for channels in (segment.vibration, segment.current) if channels]
-    if not present or not all(np.isfinite(s).all() and s.size and np.ptp(s, axis=1).all() for s in present):
-        return skipped("A channel is flat or has gaps")
-    length = present[0].shape[1]
-    measurements = Measurements(seconds=length / rate, rpm=rpm)
+    vibration, current = (c if c and c.samples.size else None for c in (segment.vibration, segment.current))
+    if not vibration and not current:
+        return _skipped("The recording holds no samples", "Check the export, and the channels in plant.toml")
     if settings.kind != "physics":
-        windows = sliding_windows(np.concatenate(present), settings.window, settings.step).swapaxes(0, 1)
-        if not len(windows):
-            return skipped("The recording is too short")
-        rows = windows if settings.kind == "raw" else log_spectrum(windows)
-        return Extraction({settings.kind: rows.reshape(len(rows), -1)}, (), measurements)
-    blocks: dict[Block, Samples] = {}
-    count = max(1, length // current_window_length(rate, machine.line_frequency_hz))
-    if segment.vibration:
-        if rpm is None or length / rate * rpm / 60 < 8:
-            return skipped("The speed is missing or the recording is too short")
-        count = max(1, round(length / rate * rpm / 60 / 20))
-        windows = even_windows(segment.vibration.samples, count)
-        found = [inspect(transform(window, rate), rpm / 60, machine) for window in windows]
-        blocks["bearing"] = np.array([findings.row for findings in found], np.float32)
-        columns = signature(windows, rate, rpm)
-        blocks["signature"], blocks["level"] = np.delete(columns, GAIN_COLUMNS, 1), columns[:, list(GAIN_COLUMNS)]
-        parts = [Measurements(seconds=length / rate / count, rpm=rpm, combs=f.combs) for f in found]
-        measurements = merge_measurements(parts) or measurements
-    if segment.current:
-        if cause := current_problem(segment.current.samples, rate, machine.line_frequency_hz):
-            return skipped(cause)
-        windows = even_windows(segment.current.samples, count)
-        blocks["current"] = current_features(windows, rate, machine.line_frequency_hz, rpm)
-    return Extraction(blocks, (), measurements)
+        return _plain_windows(segment, vibration, current, settings)
+    parts = [read(segment, channels) for read, channels in ((_vibration, vibration), (_currents, current)) if channels]
+    return _joined(parts)
+
+
+def _vibration(segment: Segment, channels: Channels) -> Extraction:
+    try:
+        vibration = prepare(segment, channels)
+    except Unreadable as error:
+        return Extraction({}, (error.problem,), None)
+    blocks, measurements = vibration.measure() if vibration.screening.live else ({}, None)
+    return Extraction(blocks, tuple(vibration.problems), measurements)
+
+
+def _currents(segment: Segment, channels: Channels) -> Extraction:
+    rate, line_hz, length = segment.rate_hz, segment.machine.line_frequency_hz, channels.samples.shape[1]
+    if cause := current_problem(channels.samples, rate, line_hz):
+        return _skipped(cause[:1].upper() + cause[1:], CHECK_THE_CLAMPS)
+    rpm = segment.rpm or segment.machine.rpm
+    windows = even_windows(channels.samples, max(1, length // current_window_length(rate, line_hz)))
+    rows = current_features(windows, rate, line_hz, rpm)
+    return Extraction({"current": rows}, (), Measurements(seconds=length / rate, rpm=rpm))
+
+
+def _joined(parts: list[Extraction]) -> Extraction:
+    """Each sensor has windows of its own length. Every row takes those that cover its moment."""
+    problems = tuple(problem for part in parts for problem in part.problems)
+    blocks = {name: rows for part in parts for name, rows in part.blocks.items()}
+    if not blocks:
+        return Extraction({}, problems, None)
+    count = max(map(len, blocks.values()))
+    moments = (np.arange(count) + 0.5) / count
+    return Extraction(
+        {name: rows[(moments * len(rows)).astype(int)] for name, rows in blocks.items()},
+        tuple(problem.model_copy(update={"severity": "warning"}) for problem in problems),
+        next(part.measurements for part in parts if part.blocks),
+    )
+
+
+def _plain_windows(
+    segment: Segment, vibration: Channels | None, current: Channels | None, settings: FeatureSettings
+) -> Extraction:
+    """Raw windows or their spectra. Each channel has its own columns here, so none can be left out."""
+    samples = np.concatenate([channels.samples for channels in (vibration, current) if channels])
+    length = samples.shape[1]
+    if length < settings.window:
+        cause = f"The recording has {length} samples, fewer than one window of {settings.window}"
+        return _skipped(cause, "Record for longer, or use a shorter window")
+    if vibration:
+        seconds = max(1, round(length / segment.rate_hz))
+        if problems := screen(vibration, segment.rate_hz, min(seconds, length), None, segment.machine).problems:
+            return _skipped(problems[0].cause.removesuffix(", and is left out"), problems[0].remedy)
+    if current and not (np.isfinite(current.samples).all() and np.ptp(current.samples, axis=1).all()):
+        return _skipped("A current is flat or has gaps", CHECK_THE_CLAMPS)
+    windows = sliding_windows(samples, settings.window, settings.step).swapaxes(0, 1)
+    name: Block = "raw" if settings.kind == "raw" else "spectrum"
+    rows = windows if name == "raw" else log_spectrum(windows)
+    measurements = Measurements(seconds=length / segment.rate_hz, rpm=segment.rpm or segment.machine.rpm)
+    return Extraction({name: rows.reshape(len(rows), -1)}, (), measurements)
+
+
+def _skipped(cause: str, remedy: str) -> Extraction:
+    return Extraction({}, (Problem(severity="skipped", cause=cause, remedy=remedy),), None)

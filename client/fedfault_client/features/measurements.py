@@ -34,7 +34,8 @@ class Measurements(Settings):
     """`rpm` is the stated speed or, failing that, the estimated one. `combs` is empty without the bearing's orders.
 
     `other_comb` is the best comb at any order, given where the bearing's own have no plain one. `irregular_impacts`
-    is the strength of impacts that keep no steady beat, as a damaged ball's often do not.
+    is the strength of impacts that keep no steady beat, as a damaged ball's often do not. `change_db` is how far the
+    spectrum changes in the course of the recording: about 2 dB for a steady machine.
     """
 
     seconds: float
@@ -42,6 +43,7 @@ class Measurements(Settings):
     combs: dict[Fault, Comb] = Field(default_factory=dict)
     other_comb: Comb | None = None
     irregular_impacts: float | None = None
+    change_db: float | None = None
     velocity_rms_mm_s: float | None = None
 
 
@@ -61,6 +63,7 @@ def merge_measurements(parts: Sequence[Measurements | None]) -> Measurements | N
         combs={fault: typical([p.combs[fault] for p in measured if fault in p.combs]) for fault in faults},
         other_comb=typical(others) if 2 * len(others) > len(measured) else None,
         irregular_impacts=median_high(irregular) if irregular else None,
+        change_db=max((part.change_db for part in measured if part.change_db is not None), default=None),
         velocity_rms_mm_s=(sum(v * s for v, s in velocities) / sum(s for _, s in velocities)) ** 0.5
         if velocities
         else None,

@@ -4,14 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fedfault_client.features.bearing import bearing_envelope
-from fedfault_client.features.transform import transform
+from fedfault_client.features.bearing import bearing_envelope, fault_orders, inspect
+from fedfault_client.features.measurements import PLAIN
+from fedfault_client.features.vibration import prepare
+from fedfault_client.problems import Unreadable
 from fedfault_client.segment import Samples, Segment
+
+LOWEST_DB = -10
 
 
 @dataclass(frozen=True)
 class OrderSpectrum:
-    """Decibels above the floor against multiples of the shaft speed, `rpm`, as refined from the signal."""
+    """Decibels above the floor against multiples of the shaft speed, `rpm`, as refined from a plain fault's comb."""
 
     orders: Samples
     level_db: Samples
@@ -19,10 +23,23 @@ class OrderSpectrum:
 
 
 def envelope_order_spectrum(segment: Segment) -> OrderSpectrum | None:
-    """None where the segment has no usable vibration."""
-    rpm = segment.rpm or segment.machine.rpm
-    if segment.vibration is None or rpm is None:
+    """The mean over the windows, in the view that shows each order best. None where no vibration is usable."""
+    if segment.vibration is None:
         return None
-    window = transform(np.nan_to_num(segment.vibration.samples), segment.rate_hz)
-    found = bearing_envelope(window, rpm / 60, segment.machine.bearing)
-    return OrderSpectrum(found.orders.astype(np.float32), 10 * np.log10(found.power[0] / found.floor[0] + 1e-3), rpm)
+    try:
+        vibration = prepare(segment, segment.vibration)
+    except Unreadable:
+        return None
+    if not vibration.screening.live:
+        return None
+    bearing, shaft_hz = segment.machine.bearing, vibration.rpm / 60
+    total, speeds = np.float32(0), []
+    for window in vibration.transforms():
+        spectra = bearing_envelope(window, shaft_hz, bearing)
+        total = total + spectra.power / spectra.floor
+        if bearing:
+            fault, comb = max(inspect(window, shaft_hz, segment.machine).combs.items(), key=lambda c: c[1].strength)
+            speeds += [comb.order / fault_orders(bearing)[fault]] if comb.strength >= PLAIN else []
+    refined = float(np.median(speeds)) if speeds else 1.0
+    levels = 10 * np.log10(np.maximum(total.max(0) / vibration.count, 10 ** (LOWEST_DB / 10)))
+    return OrderSpectrum((spectra.orders / refined).astype(np.float32), levels, vibration.rpm * refined)

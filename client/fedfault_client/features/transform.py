@@ -26,13 +26,14 @@ class Transform:
     def of(self, channels: list[int]) -> "Transform":
         return Transform(self.bins[channels], self.scale[channels], self.step_hz, self.filled)
 
-    def hann_power(self) -> Samples:
-        """The power spectrum under a Hann taper, which keeps a strong line from leaking over its neighbours."""
-        tapered = np.zeros_like(self.bins)
-        np.add(self.bins[:, :-2], self.bins[:, 2:], out=tapered[:, 1:-1])
+    def hann_power(self, count: int | None = None) -> Samples:
+        """The first `count` bins under a Hann taper, which stops strong lines leaking. All sum to the variance."""
+        bins = self.bins[:, :count]
+        tapered = np.zeros_like(bins)
+        np.add(bins[:, :-2], bins[:, 2:], out=tapered[:, 1:-1])
         tapered[:, 1:-1] *= -0.5
-        tapered[:, 1:-1] += self.bins[:, 1:-1]
-        return power(tapered)
+        tapered[:, 1:-1] += bins[:, 1:-1]
+        return power(tapered) * np.float32(1 / 3 / self.bins.shape[1] ** 2)
 
 
 def transform(window: Samples, rate_hz: float) -> Transform:
@@ -69,3 +70,11 @@ def block_medians(values: Samples, width: int) -> Samples:
     count = values.shape[-1] // width
     blocks = values[..., : count * width].reshape(*values.shape[:-1], count, width)
     return np.sort(blocks)[..., width // 2]  # several times faster than np.median
+
+
+def floor_between_peaks(spectra: Samples, width: int) -> Samples:
+    """The mean level of the noise in (..., bins), which narrow peaks do not raise. It is never zero."""
+    medians = block_medians(spectra, width) / np.float32(np.log(2))  # noise power is distributed exponentially
+    blocks = np.arange(medians.shape[-1], dtype=np.float32)
+    places = np.clip(np.arange(spectra.shape[-1], dtype=np.float32) / width - 0.5, 0, blocks[-1])
+    return np.asarray(medians @ np.maximum(1 - np.abs(places - blocks[:, None]), 0) + 1e-20, np.float32)
