@@ -1,15 +1,18 @@
 """Diagnosing recordings with a trained model. No recording's answer depends on another's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 
 import torch
 from numpy.typing import ArrayLike
 from pydantic import Field
+from torch import Tensor
 
 from fedfault_client.evidence import Evidence, explain
 from fedfault_client.examine import Examined, examine_all, examine_samples
+from fedfault_client.history import History
+from fedfault_client.novelty import unfamiliar
 from fedfault_client.plant.settings import PlantSettings, Setup
 from fedfault_client.predictor import Predictor
 from fedfault_client.profile import Profile, profile_of
@@ -17,7 +20,7 @@ from fedfault_client.targets import open_targets
 from fedfault_client.verdict import doubt, recording_probabilities
 from fedfault_common.feature_settings import Block
 from fedfault_common.model import Model, read_model
-from fedfault_common.names import HEALTHY, UNKNOWN
+from fedfault_common.names import UNKNOWN, is_healthy
 from fedfault_common.validation import Settings
 
 _BLOCK_OF_SENSOR: dict[str, Block] = {"vibration": "bearing", "current": "current"}
@@ -49,7 +52,8 @@ class Diagnoser:
         self.model = model
         self.profile = profile_of(model) or Profile(settings=PlantSettings(name="plant"))
         self._network = model.network
-        self._predictors = {alike: Predictor(model, alike=alike) for alike in (False, True)}
+        self.predictor = Predictor(model, alike=self.profile.alike)
+        self._for_strangers = Predictor(model, alike=False)
 
     def diagnose(
         self, samples: ArrayLike, rate_hz: float, *, rpm: float | None = None, machine: str | None = None
@@ -69,11 +73,13 @@ class Diagnoser:
         warnings = tuple(f"{problem.cause}. {problem.remedy}" for problem in examined.problems)
         if obstacle := self._obstacle(examined):
             return Diagnosis(file=recording.file, machine=recording.machine, time=recording.time, reason=obstacle)
-        probabilities = self._probabilities(examined)
-        best = max(probabilities, key=probabilities.__getitem__)
         setup = settings.setup(recording.machine)
+        history = self.profile.history(recording.machine, setup.machine)
+        probabilities = self._probabilities(examined, history)
+        best = max(probabilities, key=probabilities.__getitem__)
         evidence = explain(examined.measurements, best, setup.machine)
-        objection = (self._not_healthy(examined, setup, evidence) if best == HEALTHY else None) or doubt(probabilities)
+        objection = self._not_healthy(examined, setup, evidence, history) if is_healthy(best) else None
+        objection = objection or doubt(probabilities)
         return Diagnosis(
             file=recording.file,
             best=best,
@@ -96,14 +102,20 @@ class Diagnoser:
             return "The model was trained on another kind of sensor, or on other channels. Check [sensor] in plant.toml"
         return None
 
-    def _probabilities(self, examined: Examined) -> dict[str, float]:
+    def window_logits(self, blocks: Mapping[Block, Tensor], predictor: Predictor | None = None) -> Tensor:
+        """Each window's calibrated log probabilities, up to a constant."""
+        predictor = predictor or self.predictor
+        return predictor.log_probabilities(self._network, predictor.inputs(blocks)) / self.profile.temperature
+
+    def _probabilities(self, examined: Examined, history: History | None) -> dict[str, float]:
+        """A signature counts only on a machine that was trained with, recorded as it was then."""
+        known = history is not None and history.covers(examined.blocks)
         blocks = {block: torch.tensor(rows) for block, rows in examined.blocks.items()}
-        predictor = self._predictors[self.profile.alike]
-        windows = predictor.log_probabilities(self._network, predictor.inputs(blocks)) / self.profile.temperature
+        windows = self.window_logits(blocks, self.predictor if known else self._for_strangers)
         pooled = recording_probabilities(windows, self.model.classes)
         return {name: round(share, 4) for name, share in zip(self.model.classes, pooled.tolist(), strict=True)}
 
-    def _not_healthy(self, examined: Examined, setup: Setup, evidence: Evidence) -> str | None:
+    def _not_healthy(self, examined: Examined, setup: Setup, evidence: Evidence, history: History | None) -> str | None:
         """Why the network's `healthy` cannot be passed on."""
         if examined.lost_seconds > _MOST_LOST * examined.seconds:
             return f"{examined.lost_seconds:.1f} s of {examined.seconds:.1f} s is unusable. Check the sensor"
@@ -112,7 +124,7 @@ class Diagnoser:
                 return f"the {sensor.kind} channels are unusable, and the rest shows no fault. Check the sensor"
         if evidence.supports is False:
             return f"the model finds no fault that it knows, but the signal does not look healthy: {evidence.text}"
-        return None
+        return unfamiliar(history.healthy, examined.blocks) if history and history.healthy else None
 
 
 def load_model(path: str | Path) -> Diagnoser:

@@ -1,20 +1,28 @@
 """What a plant adds to its own copy of the federation's model."""
 
+from collections import defaultdict
+
 import torch
-from pydantic import PositiveFloat, ValidationError
+from pydantic import Field, PositiveFloat, ValidationError
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from fedfault_client.learning.examples import Examples
+from fedfault_client.history import History, learn_history
+from fedfault_client.learning.examples import NO_LABEL, Examples, at_most
 from fedfault_client.learning.losses import class_centres
+from fedfault_client.learning.pseudo_labels import by_recording
+from fedfault_client.machine import Machine
 from fedfault_client.plant.check import CheckedPlant
 from fedfault_client.plant.settings import PlantSettings
 from fedfault_client.predictor import Predictor
 from fedfault_common.errors import FedfaultError
 from fedfault_common.model import Model
+from fedfault_common.names import canonical_label, is_healthy
+from fedfault_common.seeds import seeded
 from fedfault_common.validation import Settings, describe
 
 _DIGEST_LENGTH = 16
+_MOST_WINDOWS = 4000
 _TEMPERATURES = torch.logspace(-1, 2, 25, base=2)
 
 
@@ -25,6 +33,13 @@ class Profile(Settings):
     alike: bool = False
     temperature: PositiveFloat = 1.0
     trained: tuple[str, ...] = ()
+    histories: dict[str, History] = Field(default_factory=dict)
+
+    def history(self, name: str | None, machine: Machine) -> History | None:
+        """A recording that names no machine is taken to be of the only one."""
+        only = next(iter(self.histories.values())) if len(self.histories) == 1 and name is None else None
+        history = self.histories.get(_key(name), only)
+        return history if history and history.is_of(machine) else None
 
     def trained_on(self, digest: str) -> bool:
         return digest[:_DIGEST_LENGTH] in self.trained
@@ -40,20 +55,47 @@ def profile_of(model: Model) -> Profile | None:
 
 def fit_profile(model: Model, checked: CheckedPlant, examples: Examples, *, alike: bool) -> Profile:
     trained = examples.recordings[examples.labelled].unique().tolist()
+    predictor = Predictor(model, alike=alike)
     return Profile(
         settings=checked.plant.settings,
         alike=alike,
-        temperature=_calibrate(Predictor(model, alike=alike), examples),
+        temperature=_calibrate(predictor, examples),
+        histories=_histories(predictor, checked, examples),
         trained=tuple(sorted(checked.usable[number].digest[:_DIGEST_LENGTH] for number in trained)),
     )
 
 
+def _key(machine: str | None) -> str:
+    return canonical_label(machine or "")
+
+
+def _histories(predictor: Predictor, checked: CheckedPlant, examples: Examples) -> dict[str, History]:
+    numbers = defaultdict(list)
+    for number, examined in enumerate(checked.usable):
+        numbers[_key(examined.recording.machine)].append(number)
+    healthy_classes = torch.tensor([is_healthy(name) for name in predictor.model.classes])
+    histories = {}
+    for name, recordings in numbers.items():
+        rows = torch.isin(examples.recordings, torch.tensor(recordings)).nonzero()[:, 0]
+        rows = at_most(rows, _MOST_WINDOWS, seeded(0, "history"))
+        guesses = by_recording(_answers(predictor, examples, rows), examples.recordings[rows]).argmax(1)
+        healthy = rows[healthy_classes[guesses.where(examples.labels[rows] == NO_LABEL, examples.labels[rows])]]
+        everything, sound = (
+            {b: block[some].numpy() for b, block in examples.blocks.items()} for some in (rows, healthy)
+        )
+        histories[name] = learn_history(checked.plant.settings.setup(name).machine, everything, sound)
+    return histories
+
+
+def _answers(predictor: Predictor, examples: Examples, rows: Tensor) -> Tensor:
+    return predictor.log_probabilities(predictor.model.network, predictor.inputs(examples.blocks, rows))
+
+
 def _calibrate(predictor: Predictor, examples: Examples) -> float:
-    rows = examples.held_out.nonzero()[:, 0]
+    rows = at_most(examples.held_out.nonzero()[:, 0], _MOST_WINDOWS, seeded(0, "calibration"))
     if not len(rows):
         return 1.0
-    windows = predictor.log_probabilities(predictor.model.network, predictor.inputs(examples.blocks, rows))
-    _, recordings = class_centres(windows, examples.recordings[rows])
+    _, recordings = class_centres(_answers(predictor, examples, rows), examples.recordings[rows])
     _, labels = class_centres(examples.labels[rows, None].float(), examples.recordings[rows])
     return best_temperature(recordings, labels[:, 0].round().long())
 

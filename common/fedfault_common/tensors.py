@@ -1,5 +1,6 @@
 """Typed values that hold tensors, taken apart into JSON and named tensors for a message or a file."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -54,10 +55,19 @@ def put_together(kind: type[Value], header: str, tensors: dict[str, Tensor]) -> 
     return kind.model_validate_json(header, context=tensors)
 
 
+def _checksum(content: object, tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps(content).encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].numpy().data)
+    return digest.hexdigest()
+
+
 def save(value: Settings, path: Path, *, format_name: str, version: int) -> None:
     header, tensors = take_apart(value)
+    content = json.loads(header)
+    envelope = {"format": format_name, "version": version, "sha256": _checksum(content, tensors), "content": content}
     # One key, because safetensors writes several in an order that changes from run to run.
-    metadata = {"fedfault": f'{{"format":"{format_name}","version":{version},"content":{header}}}'}
+    metadata = {"fedfault": json.dumps(envelope, separators=(",", ":"))}
     write_atomically(path, safetensors.torch.save({name: t.clone() for name, t in tensors.items()}, metadata))
 
 
@@ -76,6 +86,8 @@ def load(kind: type[Value], path: Path, *, format_name: str, version: int) -> Va
                     "Upgrade fedfault."
                 )
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        if envelope["sha256"] != _checksum(envelope["content"], tensors):
+            raise FedfaultError(f"{path} is damaged: its checksum does not match. {remedy}")
         return put_together(kind, json.dumps(envelope["content"]), tensors)
     except ValidationError as error:
         raise FedfaultError(f"{path} is damaged ({describe(error)}). {remedy}") from error
