@@ -94,7 +94,7 @@ def preset(method: str, variant: Variant) -> Changes:
     if variant == "published":
         base = (_MRAE_AG if _of_first_paper(method) else _SSFL_ATT) | _PUBLISHED_NEEDS.get(method, {})
     else:
-        base = {"pretraining_steps": 30} if method in _PRETRAINED else {}
+        base = {"pretraining_steps": 20} if method in _PRETRAINED else {}
     return overlay(base, (FEDERATED | SINGLE_SITE)[method])
 
 

@@ -44,7 +44,7 @@ class Layout:
         return [size for into, out in self.layers.values() for size in (into * out, out)]
 
     def initial_parameters(self, generator: torch.Generator) -> Tensor:
-        """Glorot's uniform weights, and biases that start each unit in the middle of its range.
+        """Glorot's uniform weights, and biases of 0.
 
         A tanh network's last layer starts at 0, so that all that it ever answers was learned from some plant.
         """
@@ -53,7 +53,7 @@ class Layout:
         for into, out in self.layers.values():
             bound = (4 if sigmoid else 1) * math.sqrt(6 / (into + out))
             weight = torch.empty(out, into).uniform_(-bound, bound, generator=generator)
-            parts += [weight.flatten(), -weight.sum(1) / 2 if sigmoid else torch.zeros(out)]
+            parts += [weight.flatten(), torch.zeros(out)]
         if not sigmoid:
             parts[-2].zero_()
         return torch.cat(parts)
@@ -66,6 +66,9 @@ class Network:
         self.architecture = layout.architecture
         self.depth = len(layout.architecture.hidden)
         self.activate = torch.tanh if layout.architecture.activation == "tanh" else torch.sigmoid
+        # Sigmoid layers measure their inputs from 1/2, which only renames the bias. Inputs that are all positive would
+        # let one step of Adam at the published rate push a whole layer into saturation.
+        self.middle = 0.5 if layout.architecture.activation == "sigmoid" else 0.0
         parts = parameters.split_with_sizes(layout.sizes, -1)
         self.layers = {
             name: (weight.unflatten(-1, (out, into)), bias)
@@ -74,6 +77,7 @@ class Network:
 
     def affine(self, layer: str, inputs: Tensor) -> Tensor:
         weight, bias = self.layers[layer]
+        inputs = inputs - self.middle if self.middle else inputs
         return linear(inputs, weight, bias) if weight.dim() == 2 else inputs @ weight.mT + bias[:, None]
 
     def encode(self, inputs: Tensor, start: int = 0, stop: int | None = None) -> list[Tensor]:

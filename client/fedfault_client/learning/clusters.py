@@ -33,6 +33,7 @@ def classify_by_clusters(network: Network, inputs: Tensor, labels: Tensor, gener
     *head, (weight, bias) = (layer for name, layer in network.layers.items() if name.startswith("classifier"))
     for i in range(1, len(head) + 1):
         features = network.activate(network.affine(f"classifier{i}", features))
+    features = features - network.middle
     centres = k_means(features, len(bias), generator)
     centres = centres[best_matching(torch.cdist(features[: len(labels)], centres).argmin(1), labels, len(bias))]
     # Scaled so that the probabilities are those of round clusters with the spread that was found.

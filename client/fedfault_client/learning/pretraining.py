@@ -1,5 +1,7 @@
 """Pre-training, one layer at a time."""
 
+from collections import Counter
+
 import torch
 from torch import Tensor
 
@@ -9,24 +11,23 @@ from fedfault_common.network import Network
 from fedfault_common.recipe import Recipe
 
 
-def stages(layer: int, *, recursive: bool) -> list[int]:
+def stages(layer: int, *, recursive: bool) -> tuple[int, int, int]:
     """The k down to which each stage reconstructs: the layer alone, with the one before, then with all.
 
-    For the first two layers some of these are the same stage, and run once.
+    Ordinary pre-training takes as many steps, all with the layer alone.
     """
-    return sorted({layer - 1, max(layer - 2, 0), 0}, reverse=True) if recursive else [layer - 1]
+    return (layer - 1, max(layer - 2, 0), 0) if recursive else (layer - 1, layer - 1, layer - 1)
 
 
 def pretrain(network: Network, inputs: Tensor, recipe: Recipe, generator: torch.Generator) -> None:
+    """Each stage takes `pretraining_steps`. Stages that coincide, as the first layers' do, run as one longer stage."""
     for layer in range(1, network.depth + 1):
-        for start in stages(layer, recursive=recipe.reconstruction == "recursive"):
-            _train_stage(network, inputs, start, layer, recipe, generator)
+        for start, repeats in Counter(stages(layer, recursive=recipe.reconstruction == "recursive")).items():
+            shape = (repeats * recipe.pretraining_steps, recipe.batch_size)
+            _train_stage(network, inputs, torch.randint(len(inputs), shape, generator=generator), start, layer, recipe)
 
 
-def _train_stage(
-    network: Network, inputs: Tensor, start: int, layer: int, recipe: Recipe, generator: torch.Generator
-) -> None:
-    draws = torch.randint(len(inputs), (recipe.pretraining_steps, recipe.batch_size), generator=generator)
+def _train_stage(network: Network, inputs: Tensor, draws: Tensor, start: int, layer: int, recipe: Recipe) -> None:
     # The layers up to `start` stand still in this stage, so each input goes through them once.
     rows, batches = draws.unique(return_inverse=True)
     below, batch = network.encode(inputs[rows], stop=start)[-1], iter(batches)
@@ -34,6 +35,6 @@ def _train_stage(
         network,
         [f"{half}{i}" for half in ("encoder", "decoder") for i in range(start + 1, layer + 1)],
         lambda: recursive_loss(network, network.encode(below[next(batch)], start, layer), start),
-        recipe.pretraining_steps,
+        len(draws),
         recipe,
     )
