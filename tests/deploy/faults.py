@@ -8,6 +8,7 @@ from pathlib import Path
 
 from flwr.clientapp import ClientApp
 
+from fedfault_common import flower
 from fedfault_common.messages import Train, Update, pack, unpack
 
 
@@ -80,3 +81,16 @@ def speak_protocol(version):
     from fedfault_client import link
 
     link.PROTOCOL_VERSION = version
+
+
+def tap(folder):
+    """Keep a copy of every frame that the plant sends."""
+    plain, numbers = flower.encode, itertools.count()
+
+    def encode(message):
+        frame = plain(message)
+        (folder / f"{next(numbers):03}").write_bytes(frame)
+        return frame
+
+    folder.mkdir()
+    flower.encode = encode

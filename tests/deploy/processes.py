@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import multiprocessing
 import os
+import runpy
 import shutil
 import signal
 import socket
@@ -11,6 +12,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -19,6 +21,7 @@ FORKS.set_forkserver_preload(
     ["pytest", "fedfault.cli", "fedfault.api", "fedfault_client.member", "fedfault_server.service", "soundfile"]
 )
 PATIENCE_S = 90
+ROOT = Path(__file__).resolve().parents[2]
 
 
 class Command:
@@ -119,3 +122,8 @@ def need(*programs):
 def privileged(*command):
     if subprocess.run(command, capture_output=True).returncode:
         pytest.skip(f"may not run `{' '.join(map(str, command[:3]))}` here")
+
+
+def script(name):
+    """The names that a file in scripts/ defines."""
+    return SimpleNamespace(**runpy.run_path(str(ROOT / "scripts" / f"{name}.py")))

@@ -14,6 +14,7 @@ from fedfault.synthetic import SyntheticMachine, write_plant
 from fedfault_common import wire
 from fedfault_common.errors import FedfaultError
 from fedfault_common.invitation import read_invitation
+from fedfault_common.model import read_model
 from fedfault_server.enrolment.authority import Authority
 from fedfault_server.state import State
 
@@ -25,7 +26,6 @@ def refusals(deployment):
 def test_the_commands_take_a_federation_from_nothing_to_its_model(
     fedfault, federation_file, plants, tmp_path, calm_weights
 ):
-    from fedfault_common.model import read_model
 
     state, names = ["--state", tmp_path / "state"], ["mill", "pumps", "quarry"]
     commands = [fedfault("server", "init", federation_file(), *state, "--host", "localhost", "--port", free_port())]
