@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from fedfault.cli import bench, deploy, models, monitor, plants, training
+from fedfault.cli import bench, deploy, models, monitor, plants, review, training
 from fedfault_common.errors import FedfaultError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for group in (training, plants, models, monitor, deploy, bench):
+for group in (training, plants, models, monitor, review, deploy, bench):
     app.add_typer(group.app)
 
 

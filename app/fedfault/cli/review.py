@@ -1,0 +1,106 @@
+"""The commands that look at a model, and at a whole plant through it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import fedfault
+from fedfault.cli.options import AsJson, ModelPath, PlantFolder
+from fedfault.extras import require_extra
+from fedfault_common.errors import FedfaultError
+
+app = typer.Typer()
+
+
+@app.command()
+def report(
+    source: Annotated[Path, typer.Argument(metavar="RUN|MODEL", help="A run's folder, or a model.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.html", help="Where to write the page.")],
+    plant: Annotated[Path | None, typer.Argument(metavar="[PLANT_DIR]", help="Report on its machines too.")] = None,
+    plot: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Be sure to plot this recording. May be repeated.")
+    ] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Also write every verdict here.")] = None,
+    rpm: Annotated[float | None, typer.Option(min=1, help="The shaft speed. It replaces any that is stated.")] = None,
+) -> None:
+    """Write one HTML page that works offline: the training, the machines, or both."""
+    if plant is None and (plot or csv or rpm):
+        raise FedfaultError("--plot, --csv and --rpm are about a plant's recordings. Give its folder too.")
+    _check_ending(out, ".html", ".htm")
+    from fedfault.report import write_report
+
+    write_report(source, plant, out, plot=plot or [], csv=csv, rpm=rpm)
+    print(out)
+
+
+@app.command()
+def suggest(
+    model: ModelPath,
+    plant: PlantFolder,
+    count: Annotated[int, typer.Option("--count", "-n", min=1, max=1000, help="How many.")] = 5,
+    json: AsJson = False,
+) -> None:
+    """Name the unlabelled recordings that are most worth an inspection and a label."""
+    from fedfault.survey import open_survey
+    from fedfault.tables import print_table
+    from fedfault_client import suggestion
+    from fedfault_common.logs import log
+
+    survey = open_survey(model, plant)
+    found = suggestion.suggest(survey.diagnoser, survey.judge(survey.recordings), count)
+    if not found:
+        log.info(f"Nothing to suggest: every usable recording in {plant} has a label.")
+    elif json:
+        print("\n".join(one.model_dump_json() for one in found))
+    else:
+        print_table(
+            ["file", "machine", "likeliest", "confidence", "why"],
+            ([one.file, one.machine or "", one.best or "", f"{one.confidence:.0%}", one.reason] for one in found),
+        )
+
+
+@app.command()
+def evaluate(
+    model: ModelPath,
+    plant: PlantFolder,
+    against: Annotated[Path | None, typer.Option(metavar="MODEL", help="Say whether this model is better.")] = None,
+    json: AsJson = False,
+) -> None:
+    """Score a model on a plant's labels, with the recordings that it was trained on kept apart."""
+    from fedfault import scores
+
+    scores.evaluate(model, plant, against, as_json=json)
+
+
+@app.command()
+def export(
+    model: ModelPath, out: Annotated[Path, typer.Option(metavar="FILE.onnx", help="Where to write it.")]
+) -> None:
+    """Write the network as ONNX, for other runtimes."""
+    _check_ending(out, ".onnx")
+    require_extra("onnx", "onnx", "onnxruntime")
+    from fedfault_client.export import to_onnx
+    from fedfault_common.files import write_atomically
+
+    write_atomically(out, to_onnx(fedfault.load_model(model)))
+    print(out)
+
+
+@app.command()
+def info(model: ModelPath, json: AsJson = False) -> None:
+    """Describe a model file."""
+    from fedfault.description import describe_model
+    from fedfault.tables import print_table
+
+    description = describe_model(fedfault.load_model(model))
+    if json:
+        print(description.model_dump_json())
+    else:
+        print_table(["model", str(model)], description.facts().items())
+
+
+def _check_ending(out: Path, *endings: str) -> None:
+    """So that a slip on the command line cannot write over a model or a recording."""
+    if out.exists() and out.suffix.lower() not in endings:
+        raise FedfaultError(f"{out} is there already, and would be lost. Give a name that ends in {endings[0]}.")

@@ -1,0 +1,51 @@
+"""A model and a plant folder, opened together for the commands that look at the whole plant."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fedfault.runs import PLANTS_FOLDER
+from fedfault_client.diagnosis import Diagnoser, Diagnosis, load_model
+from fedfault_client.evaluation import Outcome, outcome
+from fedfault_client.examine import Examined, examine_all
+from fedfault_client.monitoring.catalogue import Catalogue
+from fedfault_client.plant.recording import Recording
+from fedfault_client.plant.settings import PlantSettings
+from fedfault_common.errors import FedfaultError
+from fedfault_common.logs import log, progress
+
+Judged = list[tuple[Examined, Diagnosis]]
+
+_MOST_PROBLEMS = 10
+
+
+@dataclass(frozen=True)
+class Survey:
+    diagnoser: Diagnoser
+    settings: PlantSettings
+    recordings: Sequence[Recording]
+
+    def judge(self, recordings: Sequence[Recording]) -> Judged:
+        examined = examine_all(recordings, self.settings, self.diagnoser.model.features, cache=True)
+        shown = progress(examined, len(recordings), "Diagnosing")
+        return [(one, self.diagnoser.judge(one, self.settings)) for one in shown]
+
+    def outcomes(self, judged: Judged) -> list[Outcome]:
+        return [found for pair in judged if (found := outcome(self.diagnoser, self.settings.name, *pair))]
+
+
+def open_survey(model: Path, folder: Path, rpm: float | None = None) -> Survey:
+    if not folder.is_dir():
+        raise FedfaultError(f"There is no folder at {folder}. Give a plant's folder of recordings.")
+    catalogue = Catalogue(folder, load_model(model).profile.settings, rpm)
+    for problem in catalogue.problems[:_MOST_PROBLEMS]:
+        log.warning(str(problem))
+    if not (recordings := catalogue.recordings()):
+        raise FedfaultError(f"{folder} holds no recordings. Run `fedfault check` on it.")
+    return Survey(plants_copy(model, catalogue.settings.name), catalogue.settings, recordings)
+
+
+def plants_copy(model: Path, plant: str) -> Diagnoser:
+    """Given a run's folder, the copy that this plant was left with, if it took part."""
+    own = model / PLANTS_FOLDER / plant
+    return load_model(own if own.is_dir() else model)
