@@ -18,6 +18,10 @@ _MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "#nv", "null", "none", "inf"
 SWAP_MARKS = str.maketrans(",.", ".,")
 
 
+def is_blank(line: str) -> bool:
+    return not line.strip(' \t,;|"\x1a')
+
+
 def split_cells(line: str, separator: str) -> list[str]:
     if separator == SPACES:
         return [cell.strip('"') for cell in re.findall(r'"[^"]*"|[^ \t]+', line)]

@@ -68,9 +68,9 @@ def measure_clock(head: Times) -> Clock | None:
     at = rows[stretch] - rows[stretch].mean()
     times = np.cumsum(rises[stretch]) - rises[stretch[0]]
     step = float(at @ times / (at @ at))
-    # Rounding and jitter average out over many ticks, but a coarse clock may tick up to a row late.
+    # A clock that is coarser than the samples may tick up to a row late.
     scatter = np.ptp(times - step * at) / step + (held.max() > 1)
-    return Clock(step, float(2 * scatter / np.ptp(at) / len(at) ** 0.25), 1.6 * max(float(slowest) / step, 1))
+    return Clock(step, float(scatter / np.ptp(at)), 1.6 * max(float(slowest) / step, 1))
 
 
 def round_rate(rate_hz: float, doubt: float = 0) -> float:

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from fedfault_client.formats.cells import SPACES, CellKind, kind_of, split_cells
+from fedfault_client.formats.cells import SPACES, CellKind, is_blank, kind_of, split_cells
+from fedfault_client.formats.headings import find_headings
 from fedfault_client.formats.limits import MAX_COLUMNS, check_width
-from fedfault_client.formats.vocabulary import is_unit
-from fedfault_client.machine import plain_unit
 from fedfault_client.problems import Unreadable
 
 Row = Sequence[str]
@@ -34,18 +33,32 @@ class Layout:
 def find_layout(lines: Sequence[str]) -> Layout:
     """The lines furthest from the top show what a row of samples looks like. The samples start where such rows do."""
     lines = lines[: MAX_PREAMBLE_LINES + _SAMPLE_LINES]
-    sample = [line for line in lines if line.strip(' \t,;"')][-_SAMPLE_LINES:]
+    sample = [line for line in lines if not is_blank(line)][-_SAMPLE_LINES:]
     sample = sample[len(sample) // 2 :] if len(sample) == len(lines) < _SAMPLE_LINES else sample
     separator = _separator(sample)
     rows = [split_cells(line, separator) for line in sample]
     check_width(max(map(len, rows), default=0), MAX_COLUMNS, "columns")
     kinds = _column_kinds(rows)
-    start = _first_row(lines, separator, kinds)
-    numbers = [[row[at] for row in rows if row[at:] and kind_of(row[at]) == "number"] for at in range(len(kinds))]
-    numbers = [column if kind == "number" else [] for column, kind in zip(numbers, kinds, strict=True)]
-    if start < len(lines) and _numbers_the_columns(split_cells(lines[start], separator), numbers):
-        return Layout(separator, _has_decimal_comma(numbers), start + 1, kinds, [""] * len(kinds), [""] * len(kinds))
-    return Layout(separator, _has_decimal_comma(numbers), start, kinds, *_headings(lines[:start], separator, kinds))
+    filled = max(at + 1 for at, kind in enumerate(kinds) if kind != "missing")  # the rest follow a trailing separator
+    start = _first_row(lines, separator, kinds[:filled])
+    numbers = [
+        [row[at] for row in rows if row[at:] and kind_of(row[at]) == "number"]
+        for at, kind in enumerate(kinds)
+        if kind == "number"
+    ]
+    names, units = ([*cells, *[""] * len(kinds)] for cells in find_headings(lines[:start], separator, filled))
+    # An empty column that has a name is a dead channel, which must be reported.
+    kinds = [
+        "number" if kind == "missing" and _is_channel(name) else kind for kind, name in zip(kinds, names, strict=False)
+    ]
+    while kinds[-1] == "missing":
+        kinds.pop()
+    start += _numbers_the_columns(split_cells(lines[start], separator), numbers)
+    return Layout(separator, _has_decimal_comma(numbers), start, kinds, names[: len(kinds)], units[: len(kinds)])
+
+
+def _is_channel(name: str) -> bool:
+    return bool(name) and not name.casefold().startswith(("comment", "note", "remark", "event", "mark"))
 
 
 def _separator(sample: Sequence[str]) -> str:
@@ -75,7 +88,7 @@ def _most(tests: Iterable[object]) -> bool:
 
 
 def _column_kinds(rows: Sequence[Row]) -> list[CellKind]:
-    """What each column mostly holds. Empty columns at the right are a trailing separator."""
+    """What each column mostly holds."""
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
     kinds: list[CellKind] = []
     for position in range(width):
@@ -83,8 +96,6 @@ def _column_kinds(rows: Sequence[Row]) -> list[CellKind]:
         counts = Counter(map(kind_of, cells))
         counts["number"] += counts.pop("missing", 0)
         kinds.append(counts.most_common(1)[0][0] if cells else "missing")
-    while kinds and kinds[-1] == "missing":
-        kinds.pop()
     if "number" not in kinds:
         raise Unreadable("The file holds no columns of numbers", "Export the samples, with a column for each channel")
     return kinds
@@ -130,27 +141,3 @@ def _has_decimal_comma(columns: Sequence[Row]) -> bool:
             raise Unreadable(cause, "Export the numbers without thousands separators")
         votes.update(max(",.", key=cell.rfind) for cell in marked)
     return votes[","] > votes["."]
-
-
-def _headings(above: Sequence[str], separator: str, kinds: Sequence[CellKind]) -> tuple[list[str], list[str]]:
-    """The names are in the last full row of words above the samples, not counting a row of units."""
-    width = len(kinds)
-    names, units = [""] * width, [""] * width
-    for line in [line.lstrip("#% ") for line in reversed(above) if line.strip(' \t,;"')][:3]:
-        cells = _heading_cells(line, separator, width)
-        if len(cells) < width or "number" in map(kind_of, cells) or (separator == SPACES and len(cells) > width):
-            continue
-        if any(units) or not all(map(is_unit, cells[:width])):
-            return cells[:width], units
-        units = cells[:width]
-    # A lone row such as `s,g,g` holds units, but a lone `A` is a name.
-    return (units, [""] * width) if set(map(plain_unit, units)) <= {"a", ""} else (names, units)
-
-
-def _heading_cells(line: str, separator: str, width: int) -> list[str]:
-    if separator != SPACES:
-        return split_cells(line, separator)
-    if width == 1:
-        return [line.strip(' \t",;')]
-    readings = (split_cells(line, SPACES), re.split(r"\s{2,}", line.strip()), re.split(r"\s+(?![(\[])", line.strip()))
-    return next((cells for cells in readings if len(cells) == width), [])

@@ -1,4 +1,4 @@
-"""Opening a file by its ending. Each format's module offers `open_table`, and is imported when a file first needs it."""
+"""Opening a file by its ending. Each format's module offers `open_table`, and is imported on first use."""
 
 import re
 import stat

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from fedfault_client.formats.cells import SPACES, SWAP_MARKS, kind_of, split_cells, to_number, to_seconds
+from fedfault_client.formats.cells import SPACES, SWAP_MARKS, is_blank, kind_of, split_cells, to_number, to_seconds
 from fedfault_client.formats.layout import Layout
 from fedfault_client.formats.table import cut_off
 from fedfault_client.problems import Unreadable
@@ -23,10 +23,6 @@ class Rows:
     values: NDArray[np.float64]
     faults: dict[int, Unreadable] = field(default_factory=dict)
     blanks: dict[int, int] = field(default_factory=dict)
-
-
-def is_blank(line: str) -> bool:
-    return not line.strip(' \t,;|"\x1a')
 
 
 def without_footer(lines: list[str], layout: Layout) -> list[str]:

@@ -7,9 +7,10 @@ from contextlib import closing, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 
+from fedfault_client.formats.cells import is_blank
 from fedfault_client.formats.layout import Layout, find_layout
 from fedfault_client.formats.limits import SMALL_BYTES, check_packing, check_size
-from fedfault_client.formats.rows import Rows, is_blank, parse_rows, without_footer
+from fedfault_client.formats.rows import Rows, parse_rows, without_footer
 from fedfault_client.formats.table import Column, Table, Values, cut_off, head_rows
 from fedfault_client.formats.vocabulary import facts_in
 from fedfault_client.problems import Problem, Unreadable, warning

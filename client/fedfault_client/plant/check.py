@@ -126,6 +126,6 @@ def _unknown_bearings(plant: Plant) -> Iterator[Problem]:
             yield warning(
                 f"{f'[machines.{name}]' if name else '[machine]'} has no bearing, so its fault orders must be guessed "
                 "from the signal: weak faults are missed, and one kind of fault may be taken for another",
-                "Give `bearing` its orders (bpfo, bpfi, bsf, ftf) or its geometry (balls, ball_diameter, pitch_diameter)",
+                "Give `bearing` its bpfo, bpfi, bsf and ftf, or its balls, ball_diameter and pitch_diameter",
                 SETTINGS,
             )

@@ -93,7 +93,7 @@ def unlisted(folder: Path, path: Path, settings: PlantSettings) -> Recording:
 
 
 def rpm_in_name(file: str) -> float | None:
-    speeds = set(re.findall(r"(?<![\d.,])([1-9]\d{1,4}(?:\.\d+)?) ?rpm(?![ _=-]?\d{3}\d?\b)", file.casefold()))
+    speeds = set(re.findall(r"(?<![\d.,])([1-9]\d{1,4}(?:\.\d+)?) ?rpm(?![ _=-]?[1-9]\d\d)", file.casefold()))
     return float(speeds.pop()) if len(speeds) == 1 else None
 
 
@@ -131,8 +131,8 @@ def _match_files(folder: Path, listed: list[Recording], files: list[str]) -> tup
     for number, file in enumerate(missing):
         meant = nearest(file, spare, 0.8) if number < _MOST_SUGGESTIONS else None
         remedy = f"Change it to {meant}, the nearest match" if meant else "Restore the file or delete the row"
-        if bar := found[file].problem:
-            problems.append(bar)
+        if earlier := found[file].problem:
+            problems.append(earlier)
         found[file] = replace(found[file], problem=skipped(f"{file} is missing", remedy, INDEX, found[file].line))
     problems += [warning(f"The file is not in {INDEX}, so it is not used", "Add a row for it", file) for file in spare]
     return list(found.values()), problems

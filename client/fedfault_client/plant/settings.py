@@ -42,7 +42,7 @@ class PlantSettings(Settings):
     name: PlantName
     sensor: Sensors = Field((Sensor(),), min_length=1)
     machine: Machine = Machine()
-    machines: dict[str, MachineSettings] = {}
+    machines: dict[str, MachineSettings] = Field(default_factory=dict)
 
     @field_validator("machines")
     @classmethod

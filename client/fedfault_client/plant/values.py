@@ -64,7 +64,7 @@ def _parse_time(cell: str, day_first: bool) -> datetime:
         from dateutil.parser import parse
 
         # The parser fills what the text leaves out from its default: two defaults show whether the date is all there.
-        one, other = (parse(cell, dayfirst=day_first, default=datetime(2000 + n, n, n)) for n in (1, 3))
-        if one != other:
+        times: list[datetime] = [parse(cell, dayfirst=day_first, default=datetime(2000 + n, n, n)) for n in (1, 3)]
+        if times[0] != times[1]:
             raise
-        return one
+        return times[0]
