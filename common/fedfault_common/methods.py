@@ -37,8 +37,6 @@ SINGLE_SITE: dict[str, Changes] = {
 
 # The federated paper's comparisons at one plant, which use that paper's network.
 ONE_PLANT = ("feature-clustering", "dnn")
-# Those whose definition includes pre-training, which the default method can do without.
-_PRETRAINED = ("sae-ssl", "dnn-ssl", "vae-m1", "feature-clustering")
 
 # Every setting is stated, so that tuning the default cannot change a published method. The papers give the widths
 # and the learning rate. docs/results.md says how the rest was chosen.
@@ -65,7 +63,7 @@ _PUBLISHED: Changes = {
 _MRAE_AG: Changes = _PUBLISHED | {
     "network": {"hidden": (600, 200, 101, 50, 30, 30), "head": (9,), "gate": True, "activation": "sigmoid"},
     "pretraining_steps": 50,
-    "gate_steps": 50,
+    "gate_steps": 200,
     "local_steps": 400,
     "pseudo_labels": "screened",
     "alpha_max": 1.0,
@@ -78,24 +76,28 @@ _SSFL_ATT: Changes = _PUBLISHED | {
     "gate_steps": 0,
     "local_steps": 20,
     "pseudo_labels": "federation",
-    "alpha_max": 1.0,
+    "alpha_max": 0.3,
     "alpha_schedule": True,
     "unreliable_rounds": 1,
 }
-# What a baseline's definition needs and its paper's own method lacks.
-_PUBLISHED_NEEDS: dict[str, Changes] = {
-    "pi-model": {"input_noise": 0.05, "pretraining_steps": 0},
-    "feature-clustering": {"pretraining_steps": 50},
+
+# With no labels to guide the features, the default's gentle reconstruction would leave them half learned.
+_UNGUIDED: Changes = {"optimiser": "adam", "learning_rate": 0.005, "weight_decay": 0.0, "reconstruction_weight": 1.0}
+# What a baseline needs and the method that it is derived from does not.
+_NEEDS: dict[Variant, dict[str, Changes]] = {
+    "default": {"sae-ssl": {"pretraining_steps": 20}}
+    | dict.fromkeys(("dnn-ssl", "vae-m1", "feature-clustering"), _UNGUIDED),
+    "published": {
+        "pi-model": {"input_noise": 0.05, "pretraining_steps": 0},
+        "feature-clustering": {"pretraining_steps": 50},
+    },
 }
 
 
 def preset(method: str, variant: Variant) -> Changes:
     """How the method's recipe differs from `Recipe()`."""
-    if variant == "published":
-        base = (_MRAE_AG if _of_first_paper(method) else _SSFL_ATT) | _PUBLISHED_NEEDS.get(method, {})
-    else:
-        base = {"pretraining_steps": 20} if method in _PRETRAINED else {}
-    return overlay(base, (FEDERATED | SINGLE_SITE)[method])
+    base = {} if variant == "default" else _MRAE_AG if _of_first_paper(method) else _SSFL_ATT
+    return overlay(base | _NEEDS[variant].get(method, {}), (FEDERATED | SINGLE_SITE)[method])
 
 
 def implied(method: str, variant: Variant) -> Changes:
