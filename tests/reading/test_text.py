@@ -137,6 +137,7 @@ def test_an_empty_cell_is_nan_with_its_line(tmp_path):
         (40, "0.040,#VALUE!", "line:42: Column 2 holds '#VALUE!'"),
         (0, "0.000,(0.5)", r"line:2: Column 2 holds '\(0.5\)'"),
         (40, "0.040,1,200.5", "line:42: A row has more than the 2 values"),
+        (0, "#REF!,0.5", "line:2: Column 1 holds '#REF!'"),
         (40, "0.040", "line:42: A row has 1 values"),
         (99, "0.09", "line:101: The file is cut off"),
     ],

@@ -11,7 +11,7 @@ CellKind = Literal["number", "stamp", "missing", "word"]
 # The separator of columns that are set apart by any number of spaces.
 SPACES = " "
 
-_NUMBER = re.compile(r"[-+−]?(\d[\d.,'\u00a0\u202f]*\d|\d\.?|[.,]\d+)([eE][-+−]?\d+)?|[-+]?\d\.[eE][-+]?\d+|[-+]?\d+\.")
+_NUMBER = re.compile(r"[-+]?(\d([\d.,']*\d)?\.?|[.,]\d+)([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?")
 _STAMP = re.compile(r"(?:.*[ T_])?(?:(\d\d?):)?(\d\d?):(\d\d(?:[.,]\d+)?) ?(?:[AP]M|Z|UTC|[-+]\d\d:?\d\d)?")
 _MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "#nv", "null", "none", "inf", "-inf", "+inf", "infinity", "-", "--"}
@@ -30,6 +30,7 @@ def split_cells(line: str, separator: str) -> list[str]:
 
 
 def kind_of(cell: str) -> CellKind:
+    cell = cell if cell.isascii() else _plain(cell).replace(" ", "")
     if _NUMBER.fullmatch(cell):
         # 15.03.2027 is a date, and 1.234.567 a number.
         return "word" if re.fullmatch(r"\d+\.\d\d?\.\d+", cell) else "number"
@@ -43,7 +44,7 @@ def to_number(cell: str) -> float:
     try:
         return float(cell)
     except ValueError:
-        plain = unicodedata.normalize("NFKC", cell).replace("−", "-")
+        plain = _plain(cell)
         if plain.casefold() in _MISSING:
             return math.nan
         return float(re.sub("[,' ]", "", plain) if _GROUPED.fullmatch(plain) else plain)
@@ -55,3 +56,7 @@ def to_seconds(cell: str) -> float:
     if found is None:
         return math.nan
     return 3600 * int(found[1] or 0) + 60 * int(found[2]) + float(found[3].replace(",", "."))
+
+
+def _plain(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).replace("−", "-")

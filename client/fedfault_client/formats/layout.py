@@ -15,6 +15,7 @@ Row = Sequence[str]
 MAX_PREAMBLE_LINES = 2000
 _SAMPLE_LINES = 100
 _VALUES: tuple[CellKind, ...] = ("number", "stamp")
+_SPOILT = re.compile(r"#[A-Z/0]+[!?]|\S+ \d+[.,]\d+")  # a spreadsheet's error, or a word typed before a number
 _LEADING_ZERO = re.compile(r"0\d")
 
 
@@ -111,7 +112,8 @@ def _first_row(lines: Sequence[str], separator: str, kinds: Sequence[CellKind]) 
         if not any(cells):
             continue
         lead = found[first] if len(cells) >= len(kinds) else "word"
-        if lead == kinds[first] or (lead == "missing" and "word" not in found and (run or "number" in found)):
+        spoilt = lead == "word" and len(cells) >= len(kinds) and "number" in found and _SPOILT.fullmatch(cells[first])
+        if lead == kinds[first] or spoilt or (lead == "missing" and "word" not in found and (run or "number" in found)):
             run.append(number)
             if len(run) == 8:
                 break

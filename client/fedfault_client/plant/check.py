@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from statistics import median
 
@@ -40,11 +41,12 @@ def check_plant(
 ) -> CheckedPlant:
     plant = survey_plant(folder, classes)
     found = examine_all(plant.recordings, plant.settings, features, cache=True)
-    examined = _within_budget(progress(found, len(plant.recordings), "Reading recordings"))
+    first = list(islice(found, 1))  # workers are forked here, before the progress bar starts its thread
+    examined = _within_budget(progress(chain(first, found), len(plant.recordings), "Reading recordings"))
     usable, copies = _without_copies([one for one in examined if one.usable])
     problems = [*plant.problems, *(problem for one in examined for problem in one.problems), *copies]
     problems += _odd_speeds(usable)
-    if features.kind == "physics":
+    if features.kind == "physics" and not any(problem.severity == "error" for problem in plant.problems):
         problems += _unknown_bearings(plant)
     if not plant.recordings:
         problems.append(fatal("The plant has no recordings", f"Put them in {folder} and list them in {INDEX}"))
