@@ -9,6 +9,7 @@ from fedfault_common.validation import Settings
 
 Zone = Literal["normal", "alert", "danger"]
 
+KNOCK_DB = 10  # sound machines have a crest of 3 to 7 dB
 UNSTEADY_DB = 5  # a steady machine's spectrum changes by 2 to 4 dB
 
 
@@ -79,6 +80,8 @@ def _for_fault(measurements: Measurements, kind: Fault) -> tuple[list[str], bool
 def _objections(measurements: Measurements) -> list[str]:
     """Everything that a healthy machine would not show."""
     remarks = [_finding(measurements, fault) for fault in plain_faults(measurements)] + _unexplained(measurements)
+    if not remarks and (measurements.crest_db or 0) > KNOCK_DB:
+        return [f"knocks {measurements.crest_db:.0f} dB above the usual level, with no plain beat at a fault order"]
     if not remarks and (measurements.change_db or 0) > UNSTEADY_DB:
         return [
             f"the spectrum changes by {measurements.change_db:.0f} dB during the recording, "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fedfault_client.features.blind import NOT_A_DRIVE, any_comb, likely_faults
-from fedfault_client.features.combs import SEARCH, TEETH, Fit, Peaks, find_peaks, strength
+from fedfault_client.features.combs import SEARCH, TEETH, Peaks, find_peaks, strength
 from fedfault_client.features.envelope import Envelope, envelope
 from fedfault_client.features.measurements import FAULTS, PLAIN, Comb, Fault
 from fedfault_client.features.transform import Transform
@@ -26,6 +26,7 @@ class Findings:
     combs: dict[Fault, Comb]
     other: Comb | None
     irregular: float
+    crest_db: float
 
 
 def fault_orders(bearing: Bearing) -> dict[Fault, float]:
@@ -43,14 +44,13 @@ def bearing_envelope(window: Transform, shaft_hz: float, bearing: Bearing | None
 
 
 def inspect(window: Transform, shaft_hz: float, machine: Machine) -> Findings:
-    peaks = find_peaks(bearing_envelope(window, shaft_hz, machine.bearing), machine.line_frequency_hz)
+    spectra = bearing_envelope(window, shaft_hz, machine.bearing)
+    peaks, inner_peaks = find_peaks(spectra, machine.line_frequency_hz)
     orders = fault_orders(machine.bearing or TYPICAL)
     other, combs = None, {}
     if machine.bearing:
-        fits, combs = _known_combs(peaks, orders)
-        leader = max(fit.score for fit in fits.values()) + 1e-9
-        # Two plain combs both come near full strength, so the weaker gives way.
-        row = {fault: fit.strength * fit.score / leader for fault, fit in fits.items()}
+        combs = _known_combs(dict.fromkeys(FAULTS, peaks) | {"inner_race": inner_peaks}, orders)
+        row = {fault: comb.strength for fault, comb in combs.items()}
         if max(row.values()) < PLAIN:
             other = peaks.describe(any_comb(peaks, NOT_A_DRIVE))
     else:
@@ -60,19 +60,22 @@ def inspect(window: Transform, shaft_hz: float, machine: Machine) -> Findings:
 
     # A damaged race roughens the whole envelope. Where neither race has a comb, the roughness is a ball's.
     races = min(1, (row["outer_race"] + row["inner_race"]) / PLAIN)
-    irregular = (1 - races) * _hump(peaks.envelope, orders["ball"])
+    irregular = (1 - races) * _hump(spectra, orders["ball"])
     row["ball"] = max(row["ball"], irregular)
-    return Findings(tuple(row[fault] for fault in FAULTS), combs, other, irregular)
+    return Findings(tuple(row[fault] for fault in FAULTS), combs, other, irregular, spectra.crest_db)
 
 
-def _known_combs(peaks: Peaks, orders: dict[Fault, float]) -> tuple[dict[Fault, Fit], dict[Fault, Comb]]:
+def _known_combs(peaks: dict[Fault, Peaks], orders: dict[Fault, float]) -> dict[Fault, Comb]:
     """Each fault's comb. The best one keeps its harmonics and sidebands, which often fall on another's teeth."""
-    first = {fault: peaks.fit(order * SEARCH) for fault, order in orders.items() if fault != "cage"}
-    best = max(first, key=lambda fault: first[fault].score)
-    shaft = first[best].order / orders[best]
-    rest = peaks.without(first[best].order, shaft * (orders["cage"] if best == "ball" else 1))
-    fits = {fault: first[best] if fault == best else rest.fit(order * SEARCH) for fault, order in orders.items()}
-    return fits, {fault: (peaks if fault == best else rest).describe(fit) for fault, fit in fits.items()}
+    fits = {fault: peaks[fault].fit(order * SEARCH) for fault, order in orders.items() if fault != "cage"}
+    best = max(fits, key=lambda fault: fits[fault].score)
+    sideband = fits[best].order / orders[best] * (orders["cage"] if best == "ball" else 1)
+    free = peaks[best].clear_of(fits[best].order, sideband)
+    left = {fault: peaks[fault] if fault == best else peaks[fault].only(free) for fault in orders}
+    fits |= {fault: left[fault].fit(order * SEARCH) for fault, order in orders.items() if fault != best}
+    # Hard impacts leave lesser combs everywhere. These would come near full strength too, unless they gave way.
+    leader = max(fit.score for fit in fits.values()) + 1e-9
+    return {fault: left[fault].describe(fit, (fit.score / leader) ** 2) for fault, fit in fits.items()}
 
 
 def _hump(spectra: Envelope, order: float) -> float:

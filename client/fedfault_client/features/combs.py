@@ -1,6 +1,6 @@
 """Combs: the evenly spaced peaks that a defect leaves in the envelope spectrum."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +20,11 @@ PEAK_ORDERS = 0.07  # half the width of a peak, in a window of 20 revolutions
 
 SHALLOW = 0.03  # sound machines pulse this deeply, which a quiet, wide-band sensor would show as a tall peak
 MAINS_DEPTH = 0.08  # pulsing at twice the mains frequency is put down to the supply, up to this depth
+SHAFT_DEPTH = 0.05  # how deeply a sound machine may pulse at a harmonic of the shaft
 CLEAR_DB = 10
 
 FULL_STRENGTH = 3.0
-HALF_STRENGTH_SCORE = 0.65
+HALF_STRENGTH_SCORE = 0.62
 
 
 class Fit(NamedTuple):
@@ -59,14 +60,17 @@ class Peaks:
         best = np.flatnonzero(scores == scores.max())
         return Fit(float(orders[best[len(best) // 2]]), max(float(scores[best[0]]), 0.0))
 
-    def without(self, order: float, sideband: float) -> "Peaks":
-        """What is left once a comb and two pairs of its sidebands are accounted for."""
+    def clear_of(self, order: float, sideband: float) -> NDArray[np.bool_]:
+        """The orders that lie neither on a comb nor on the first two pairs of its sidebands."""
         orders = self.envelope.orders
         offsets = orders - order * np.rint(orders / order)
         offsets -= sideband * np.clip(np.rint(offsets / sideband), -2, 2)
-        return replace(self, heights=self.heights * (np.abs(offsets) > PEAK_ORDERS))
+        return np.asarray(np.abs(offsets) > PEAK_ORDERS)
 
-    def describe(self, fit: Fit) -> Comb:
+    def only(self, where: NDArray[np.bool_]) -> "Peaks":
+        return Peaks(self.envelope, self.heights * where)
+
+    def describe(self, fit: Fit, share: float = 1) -> Comb:
         places = self._places(fit.order * TEETH)
         ratios = (self.envelope.power[:, places] / self.envelope.floor[:, places]).max(0)
         levels = 10 * np.log10(np.maximum(ratios, 1)) * (self.heights[places] > 0)
@@ -75,24 +79,31 @@ class Peaks:
             order=fit.order,
             harmonics=tuple(TEETH[levels >= CLEAR_DB].tolist()),
             level_db=float(levels.max()),
-            strength=fit.strength,
+            strength=share * fit.strength,
         )
 
     def _places(self, orders: Orders) -> NDArray[np.intp]:
         return np.minimum(np.rint(orders / self.envelope.step).astype(np.intp), len(self.heights) - 1)
 
 
-def find_peaks(envelope: Envelope, line_frequency_hz: float | None) -> Peaks:
-    """Peaks count only for what the shaft's harmonics and the mains do not explain."""
-    excess = envelope.power.copy()
-    # A harmonic of the shaft is about as tall as those on either side of it. A defect's peak tops its sidebands.
-    turn = round(1 / envelope.step)
-    excess[:, turn:-turn] -= np.sqrt(envelope.power[:, : -2 * turn] * envelope.power[:, 2 * turn :])
-    orders = envelope.orders
+def find_peaks(envelope: Envelope, line_frequency_hz: float | None) -> tuple[Peaks, Peaks]:
+    """The peaks that the shaft's harmonics and the mains do not explain: for most faults, and for the inner race.
+
+    A harmonic of the shaft is about as tall as those on either side of it, so a peak counts for what it stands above
+    them. But a defect on the inner race may strike only in the load zone, and then its sidebands are that tall too.
+    So there, no more is taken off than a sound machine shows.
+    """
+    orders, turn = envelope.orders, round(1 / envelope.step)
     from_mains = np.zeros(len(orders), bool)
     for hertz in (line_frequency_hz,) if line_frequency_hz else (50, 60):
         pulse = 2 * hertz / envelope.shaft_hz
         from_mains |= np.abs(orders - pulse * np.rint(orders / pulse)) < PEAK_ORDERS
-    excess -= from_mains * np.float32(MAINS_DEPTH**2)
-    ratios = (excess / (envelope.floor + np.float32(SHALLOW**2))).max(0)
-    return Peaks(envelope, np.log1p(np.maximum(ratios, 0)) / 2)
+    excess = envelope.power - from_mains * np.float32(MAINS_DEPTH**2)
+    from_shaft = np.zeros_like(excess)
+    from_shaft[:, turn:-turn] = np.sqrt(envelope.power[:, : -2 * turn] * envelope.power[:, 2 * turn :])
+    floor = envelope.floor + np.float32(SHALLOW**2)
+
+    def above(explained: Samples) -> Peaks:
+        return Peaks(envelope, np.log1p(np.maximum(((excess - explained) / floor).max(0), 0)) / 2)
+
+    return above(from_shaft), above(np.minimum(from_shaft, np.float32(SHAFT_DEPTH**2)))

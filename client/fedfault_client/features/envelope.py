@@ -19,6 +19,7 @@ SLICE_ORDERS = 64
 OVERSAMPLING = 3
 FADE = 0.15
 FLOOR_ORDERS = 2
+KNOCK_TURNS = 1 / 12  # a knock rings for about this long, and an electrical spike does not
 EMPTY = 1e-4  # bins this far below the average hold only rounding errors, as after resampling to a higher rate
 ONE_CHANNEL = 0.7  # the weight of one channel's depth, beside that of all channels together
 BAND_EDGES_HZ = (4000, 8000, 16000, 32000)
@@ -29,7 +30,8 @@ class Envelope:
     """Squared modulation depths, shaped (views, orders), at every `step` orders of the stated speed.
 
     A view is one band of frequencies, heard by all channels together or by one. `floor` is the level between the
-    peaks, and `noise`, shaped (views, 1), the level that steady random vibration would give.
+    peaks, and `noise`, shaped (views, 1), the level that steady random vibration would give. `crest_db` is how far the
+    hardest knock, in any band, rises above the usual level.
     """
 
     power: Samples
@@ -37,6 +39,7 @@ class Envelope:
     noise: Samples
     step: float
     shaft_hz: float
+    crest_db: float
 
     @property
     def orders(self) -> NDArray[np.float64]:
@@ -50,24 +53,39 @@ def envelope(window: Transform, shaft_hz: float, top_order: float) -> Envelope:
     energy = _slice_energies(bins, width)
     size = energy.shape[-1]
 
-    bands = _bands(bins.shape[1] / width, width * window.step_hz)
-    counts = np.array([min(stop * width, bins.shape[1]) - start * width for start, stop in bands], np.float32)
-    views = np.stack([energy[:, start:stop, : round(size * window.filled)].sum(1) for start, stop in bands], 1)
-    views /= counts[:, None]
-    noise = 1 / counts[None]
-    if len(views) > 1:
-        noise = np.concatenate([noise / len(views), np.repeat(noise * ONE_CHANNEL**2, len(views), 0)])
-        views = np.concatenate([views.mean(0, keepdims=True), views * ONE_CHANNEL])
+    edges = _band_edges(bins.shape[1] / width, width * window.step_hz)
+    counts = np.diff(np.minimum(np.array(edges) * width, bins.shape[1])).astype(np.float32)
+    bands = np.stack([energy[:, a:b, : round(size * window.filled)].sum(1) for a, b in pairwise(edges)], 1)
+    bands = bands.reshape(-1, bands.shape[-1])
+    together, views = _views(len(bins), counts)
+    crest_db = _crest_db(together @ bands, round(KNOCK_TURNS * size / per_order))
 
-    taper = np.ones(views.shape[-1], np.float32)
+    taper = np.ones(bands.shape[-1], np.float32)
     fade_ends(taper, FADE)
     taper /= taper.sum()
-    views = views.reshape(-1, len(taper))
-    views -= (views @ taper)[:, None]
+    bands -= (bands @ taper)[:, None]
+    bands *= taper
     step = 1 / (OVERSAMPLING * per_order)
-    depths = power(fft.rfft(views * taper, OVERSAMPLING * size)[:, : int(top_order / step) + 1])
+    spectra = fft.rfft(bands, OVERSAMPLING * size)[:, : int(top_order / step) + 1]
+    depths = power((views @ spectra.view(np.float32)).view(np.complex64))
+    noise = views**2 @ np.tile(counts, len(bins)) * size * (taper @ taper)
     floor = floor_between_peaks(depths, round(FLOOR_ORDERS / step))
-    return Envelope(depths, floor, noise.reshape(-1, 1) * size * (taper @ taper), step, shaft_hz)
+    return Envelope(depths, floor, noise[:, None], step, shaft_hz, crest_db)
+
+
+def _views(channels: int, counts: Samples) -> tuple[Samples, Samples]:
+    """The weight of each channel's bands in the views of all channels together, and in every view.
+
+    A band's energy averages its count of bins. Impacts often ring in only one band, or reach only one sensor.
+    """
+    bands = np.diag(1 / counts)
+    if len(counts) > 1:
+        bands = np.vstack([np.full_like(counts, 1 / counts.sum()), bands])
+    together = np.tile(bands / channels, channels)
+    if channels == 1:
+        return together, together
+    alone = np.einsum("ij,kl->ikjl", ONE_CHANNEL * np.eye(channels, dtype=np.float32), bands)
+    return together, np.vstack([together, alone.reshape(-1, together.shape[1])])
 
 
 def _slice_energies(bins: NDArray[np.complex64], width: int) -> Samples:
@@ -84,8 +102,16 @@ def _slice_energies(bins: NDArray[np.complex64], width: int) -> Samples:
     return power(fft.ifft(white.reshape(channels, -1, width), size, norm="forward"))
 
 
-def _bands(slices: float, slice_hz: float) -> list[tuple[int, int]]:
-    """Runs of slices: all of them, and each octave, since impacts often ring in only one."""
+def _crest_db(energies: Samples, run: int) -> float:
+    count = energies.shape[1] // run
+    means = energies[:, : count * run].reshape(len(energies), count, run) @ np.full(run, 1 / run, np.float32)
+    ends = 1 + count // 50  # where whitening leaves ripples of its own
+    means = np.sort(means[:, ends:-ends])
+    # A band with nothing in it has a level near 0 rather than 1, and no crest worth the name.
+    return float(10 * np.log10(max((means[:, -1] / np.maximum(means[:, means.shape[1] // 2], 0.1)).max(), 1)))
+
+
+def _band_edges(slices: float, slice_hz: float) -> list[int]:
+    """The slices at which bands meet. The last band is never a sliver, whose envelope would be mostly chance."""
     inner = {max(1, round(edge / slice_hz)) for edge in BAND_EDGES_HZ}
-    edges = [0, *sorted(edge for edge in inner if 1.4 * edge < slices), int(np.ceil(slices))]
-    return list(dict.fromkeys([(0, edges[-1]), *pairwise(edges)]))
+    return [0, *sorted(edge for edge in inner if 1.4 * edge < slices), int(np.ceil(slices))]

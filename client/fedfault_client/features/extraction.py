@@ -9,7 +9,7 @@ from fedfault_client.features.measurements import Measurements
 from fedfault_client.features.screening import screen
 from fedfault_client.features.vibration import prepare
 from fedfault_client.features.windows import even_windows, log_spectrum, sliding_windows
-from fedfault_client.problems import Problem, Unreadable
+from fedfault_client.problems import Problem, Unreadable, skipped, warning
 from fedfault_client.segment import Channels, Samples, Segment
 from fedfault_common.feature_settings import Block, FeatureSettings
 
@@ -64,7 +64,7 @@ def _joined(parts: list[Extraction]) -> Extraction:
     moments = (np.arange(count) + 0.5) / count
     return Extraction(
         {name: rows[(moments * len(rows)).astype(int)] for name, rows in blocks.items()},
-        tuple(problem.model_copy(update={"severity": "warning"}) for problem in problems),
+        tuple(warning(problem.cause, problem.remedy) for problem in problems),
         next(part.measurements for part in parts if part.blocks),
     )
 
@@ -92,4 +92,4 @@ def _plain_windows(
 
 
 def _skipped(cause: str, remedy: str) -> Extraction:
-    return Extraction({}, (Problem(severity="skipped", cause=cause, remedy=remedy),), None)
+    return Extraction({}, (skipped(cause, remedy),), None)

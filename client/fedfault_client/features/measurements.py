@@ -1,6 +1,6 @@
 """The figures that an analyst would quote from a recording."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import median_high
 from typing import Literal, get_args
 
@@ -34,8 +34,9 @@ class Measurements(Settings):
     """`rpm` is the stated speed or, failing that, the estimated one. `combs` is empty without the bearing's orders.
 
     `other_comb` is the best comb at any order, given where the bearing's own have no plain one. `irregular_impacts`
-    is the strength of impacts that keep no steady beat, as a damaged ball's often do not. `change_db` is how far the
-    spectrum changes in the course of the recording: about 2 dB for a steady machine.
+    is the strength of impacts that keep no steady beat, as a damaged ball's often do not. `crest_db` is how far the
+    hardest knock in 20 revolutions rises above the usual level, and `change_db` how far the spectrum changes in the
+    course of the recording.
     """
 
     seconds: float
@@ -43,6 +44,7 @@ class Measurements(Settings):
     combs: dict[Fault, Comb] = Field(default_factory=dict)
     other_comb: Comb | None = None
     irregular_impacts: float | None = None
+    crest_db: float | None = None
     change_db: float | None = None
     velocity_rms_mm_s: float | None = None
 
@@ -52,17 +54,16 @@ def merge_measurements(parts: Sequence[Measurements | None]) -> Measurements | N
     measured = [part for part in parts if part is not None]
     if len(measured) < 2:
         return next(iter(measured), None)
-    speeds = [part.rpm for part in measured if part.rpm is not None]
     others = [part.other_comb for part in measured if part.other_comb is not None]
-    irregular = [part.irregular_impacts for part in measured if part.irregular_impacts is not None]
     velocities = [(p.velocity_rms_mm_s**2, p.seconds) for p in measured if p.velocity_rms_mm_s is not None]
     faults = dict.fromkeys(fault for part in measured for fault in part.combs)
     return Measurements(
         seconds=sum(part.seconds for part in measured),
-        rpm=median_high(speeds) if speeds else None,
-        combs={fault: typical([p.combs[fault] for p in measured if fault in p.combs]) for fault in faults},
-        other_comb=typical(others) if 2 * len(others) > len(measured) else None,
-        irregular_impacts=median_high(irregular) if irregular else None,
+        rpm=_median(part.rpm for part in measured),
+        combs={fault: _typical([p.combs[fault] for p in measured if fault in p.combs]) for fault in faults},
+        other_comb=_typical(others) if 2 * len(others) > len(measured) else None,
+        irregular_impacts=_median(part.irregular_impacts for part in measured),
+        crest_db=_median(part.crest_db for part in measured),
         change_db=max((part.change_db for part in measured if part.change_db is not None), default=None),
         velocity_rms_mm_s=(sum(v * s for v, s in velocities) / sum(s for _, s in velocities)) ** 0.5
         if velocities
@@ -70,6 +71,11 @@ def merge_measurements(parts: Sequence[Measurements | None]) -> Measurements | N
     )
 
 
-def typical(combs: Sequence[Comb]) -> Comb:
+def _median(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return median_high(known) if known else None
+
+
+def _typical(combs: Sequence[Comb]) -> Comb:
     """The comb of median strength, so that every figure quoted was really measured."""
     return sorted(combs, key=lambda comb: comb.strength)[len(combs) // 2]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
@@ -13,6 +14,8 @@ FEWEST_LEVELS = 8
 MOST_CLIPPED = 0.08  # whitening copes with less, and a pure sine spends 4% of its time at its peaks
 
 PARTS, FRAMES, FRAME = 8, 8, 128
+FRAME_TAPER = np.hanning(FRAME).astype(np.float32)
+FRAME_BANDS = np.equal.outer(np.arange(FRAME // 2 + 1) // 8, np.arange(8)).astype(np.float32)
 DROP_OUT_DB = 12
 
 BLOCK = 64  # bins, whose median is the floor between the lines
@@ -55,9 +58,9 @@ def waveform_defect(channel: Samples) -> Defect | None:
 def change_db(channel: Samples) -> float:
     """The largest difference between the spectra of two parts of a channel, averaged over eight bands."""
     starts = np.arange(PARTS * FRAMES) * (len(channel) - FRAME - 1) // (PARTS * FRAMES - 1)
-    frames = np.diff(channel[starts[:, None] + np.arange(FRAME + 1)].astype(float))
-    frames *= np.hanning(FRAME) / (np.abs(frames).max() + 1e-300)
-    bands = power(fft.rfft(frames.astype(np.float32))[:, :-1]).reshape(PARTS, FRAMES, 8, -1).sum(-1)
+    frames = np.diff(sliding_window_view(channel, FRAME + 1)[starts])
+    frames /= np.abs(frames).max() + np.float32(1e-37)
+    bands = (power(fft.rfft(frames * FRAME_TAPER)) @ FRAME_BANDS).reshape(PARTS, FRAMES, -1)
     # The quieter frames of each part, since impacts come and go in a live signal too.
     levels = 10 * np.log10(np.sort(bands, 1)[:, FRAMES // 4] + 1e-6 * bands.mean() + 1e-30)
     return float(np.abs(levels[:, None] - levels).mean(-1).max())

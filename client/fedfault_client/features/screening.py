@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from fedfault_client.features import quality
 from fedfault_client.features.bearing import inspect
 from fedfault_client.features.measurements import PLAIN
@@ -60,8 +58,7 @@ def screen(channels: Channels, rate_hz: float, count: int, rpm: float | None, ma
 def _shows_fault(window: Transform, rpm: float, machine: Machine) -> bool:
     """Hard impacts can flatten a spectrum or come in bursts. A channel that plainly beats with them is alive."""
     findings = inspect(window, rpm / 60, machine)
-    combs = [*findings.combs.values(), findings.other]
-    return bool(np.any([comb and comb.strength >= PLAIN for comb in combs]))
+    return any(comb.strength >= PLAIN for comb in (*findings.combs.values(), findings.other) if comb)
 
 
 def _problems(channels: Channels, defects: dict[int, quality.Defect]) -> list[Problem]:

@@ -26,7 +26,7 @@ def estimate_rpm(window: Transform, machine: Machine, slowest_hz: float) -> floa
 
     pulses = envelope(window, USUAL_SHAFT_HZ, 48)
     step_hz = pulses.step * USUAL_SHAFT_HZ
-    heights = find_peaks(pulses, machine.line_frequency_hz).heights
+    heights = find_peaks(pulses, machine.line_frequency_hz)[1].heights
     score += _harmonics(heights, step_hz)
     if machine.bearing:
         orders = np.outer([machine.bearing.bpfo, machine.bearing.bpfi], SLIP).ravel()

@@ -15,27 +15,30 @@ from fedfault_client.features.signature import GAIN_COLUMNS, signature
 from fedfault_client.features.transform import Transform, transform
 from fedfault_client.features.velocity import velocity_rms_mm_s
 from fedfault_client.features.windows import even_windows
-from fedfault_client.machine import Machine
-from fedfault_client.problems import Problem, Unreadable
+from fedfault_client.machine import FASTEST_RPM, Machine
+from fedfault_client.problems import Problem, Unreadable, warning
 from fedfault_client.segment import Channels, Samples, Segment
 from fedfault_common.feature_settings import Block
 
 REVOLUTIONS, FEWEST_REVOLUTIONS = 20, 8
-SLOWEST_RPM, FASTEST_RPM = 100, 60_000
+SLOWEST_RPM = 60  # no faster than this may be a speed in Hz, and a fault would then lie outside the orders searched
 LOW_RATE_HZ = 5000
 BATCH_SAMPLES = 2**19
 
-NO_ORDERS = Problem(
-    severity="warning",
-    cause="The bearing's fault orders are not known, so faint faults may be missed, other impacts may pass for a "
-    "fault, and the damaged part is a guess",
-    remedy="Give the bearing's orders or geometry in plant.toml",
+NO_ORDERS = warning(
+    "The bearing's fault orders are not known, so faint faults may be missed, other impacts may pass for a fault, "
+    "and the damaged part is a guess",
+    "Give the bearing's orders or geometry in plant.toml",
+)
+NO_SPEED = warning(
+    "No speed is given, so it is estimated from the signal, and a fault may be missed or misnamed",
+    "Give rpm in recordings.csv or plant.toml",
 )
 
 
 @dataclass(frozen=True)
 class Vibration:
-    """A segment's live vibration channels, in windows of about 20 revolutions. With none alive, `live` is empty."""
+    """A segment's live vibration channels, in windows of about 20 revolutions. There may be none."""
 
     segment: Segment
     channels: Channels
@@ -60,6 +63,7 @@ class Vibration:
                     combs=findings.combs,
                     other_comb=findings.other,
                     irregular_impacts=findings.irregular,
+                    crest_db=findings.crest_db,
                     change_db=self.screening.change_db,
                     velocity_rms_mm_s=velocity_rms_mm_s(window, self.channels.units),
                 )
@@ -86,15 +90,16 @@ def prepare(segment: Segment, channels: Channels) -> Vibration:
     rpm = machine.rpm if segment.rpm is None else segment.rpm
     if rpm is None:
         rpm = _estimated_rpm(channels, rate, machine)
-        cause = "No speed is given, so it is estimated from the signal, and a fault may be missed or misnamed"
-        problems.append(Problem(severity="warning", cause=cause, remedy="Give rpm in recordings.csv or plant.toml"))
+        problems.append(NO_SPEED)
     _require_enough(length, rate, rpm, machine)
     if rate < LOW_RATE_HZ:
         cause = f"A sample rate of {rate:g} Hz leaves out the frequencies where early bearing faults ring"
-        problems.append(Problem(severity="warning", cause=cause, remedy="Record at 10 kHz or more"))
+        problems.append(warning(cause, "Record at 10 kHz or more"))
     count = max(1, min(round(length / rate * rpm / 60 / REVOLUTIONS), length // FEWEST_SAMPLES))
     screening = screen(channels, rate, count, rpm, machine)
-    return Vibration(segment, channels, rpm, count, screening, screening.problems + problems * bool(screening.live))
+    return Vibration(
+        segment, channels, rpm, count, screening, screening.problems + (problems if screening.live else [])
+    )
 
 
 def _estimated_rpm(channels: Channels, rate_hz: float, machine: Machine) -> float:
@@ -107,9 +112,9 @@ def _estimated_rpm(channels: Channels, rate_hz: float, machine: Machine) -> floa
 
 
 def _require_enough(length: int, rate_hz: float, rpm: float, machine: Machine) -> None:
-    if not SLOWEST_RPM <= rpm <= FASTEST_RPM:
+    if not SLOWEST_RPM < rpm <= FASTEST_RPM:
         raise Unreadable(
-            f"A speed of {rpm:g} rpm is outside the range that can be diagnosed, {SLOWEST_RPM} to {FASTEST_RPM} rpm",
+            f"A speed of {rpm:g} rpm is outside the range that can be diagnosed, above {SLOWEST_RPM} and up to {FASTEST_RPM}",
             "Give the shaft's speed in revolutions a minute, not in Hz",
         )
     needed_hz = 2 * (LOWEST_ORDER + TEETH[-1] * highest_order(machine.bearing)) * rpm / 60
