@@ -20,7 +20,6 @@ _ALIKE = 0.3
 # A history of one state has no other states to learn from, so self-training could not undo a wrong yes.
 _ALIKE_FROM_ONE_STATE = 0.55
 _ONE_STATE = 1 / 3  # of the other plant's variance
-_FEWEST_BANDS = 16
 _FULL_RIPPLE = 0.15  # a taller peak counts for little more, so that one shared tone is no match
 
 
@@ -44,7 +43,8 @@ def alike_plants(moments: Mapping[str, Mapping[Block, Moments]]) -> frozenset[st
 
     A plant joins a group if it matches any member, so plants at far apart speeds are linked by one between them.
     """
-    prints = {name: Fingerprint.of(blocks["signature"]) for name, blocks in moments.items() if "signature" in blocks}
+    signatures = {name: blocks["signature"] for name, blocks in moments.items() if "signature" in blocks}
+    prints = {name: Fingerprint.of(one) for name, one in signatures.items() if len(one.mean) >= SHAPE_COLUMNS.stop}
     groups = {name: frozenset([name]) for name in sorted(prints)}
     for one, other in combinations(prints, 2):
         if other not in groups[one] and _alike(prints[one], prints[other]):
@@ -57,7 +57,7 @@ def alike_plants(moments: Mapping[str, Mapping[Block, Moments]]) -> frozenset[st
 def likeness(one: Fingerprint, other: Fingerprint) -> float:
     """The correlation of the resonances, less the typical gap between the shapes: 1 for twins, 0 or less for others."""
     fine, coarse = _shared(one.resonances, other.resonances), _shared(one.shape, other.shape)
-    if len(fine) < _FEWEST_BANDS or not len(coarse) or not one.resonances[fine].std() * other.resonances[fine].std():
+    if not len(fine) or not len(coarse) or not one.resonances[fine].std() * other.resonances[fine].std():
         return 0
     gaps = (one.shape - other.shape)[coarse]
     correlation = np.corrcoef(one.resonances[fine], other.resonances[fine])[0, 1]

@@ -101,9 +101,10 @@ def _supply_hz(spectrum: Spectrum) -> float:
 
 
 def _clipped(phase: Samples) -> bool:
-    """A coarsely sampled sine also repeats its extremes, but only a clipped one is too low for its power."""
-    at_limits = np.mean((phase == phase.max()) | (phase == phase.min()))
-    return bool(at_limits > 0.15 and np.ptp(phase) / 2 < 0.96 * np.sqrt(2) * phase.std())
+    """A coarsely quantised sine has flat tops too, but only a clipped one is too low for its power."""
+    at_limit = (phase == phase.max()) | (phase == phase.min())
+    flat = at_limit[1:-1] & (phase[1:-1] == phase[:-2]) & (phase[1:-1] == phase[2:])
+    return bool(flat.mean() > 0.02 and np.ptp(phase) / 2 < 0.96 * np.sqrt(2) * phase.std())
 
 
 def _envelopes(phases: Samples, rate_hz: float, supply_hz: float) -> tuple[Phasors, float]:
