@@ -17,6 +17,7 @@ from fedfault_common.errors import FedfaultError
 from fedfault_common.feature_settings import FEATURES_VERSION
 from fedfault_common.logs import log
 from fedfault_common.messages import (
+    REQUESTS,
     Assess,
     Assessment,
     Deliver,
@@ -79,7 +80,7 @@ def site_app(site_of: Callable[[Context], Site]) -> ClientApp:
 
         return handle
 
-    for kind in (Survey, Train, Assess, Deliver, Refuse):
+    for kind in REQUESTS:
         category, action = kind.message_type.split(".")
         getattr(plant, category)(action)(handler(kind))
     return plant

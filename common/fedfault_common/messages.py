@@ -128,6 +128,9 @@ class Receipt(Settings):
     pass
 
 
+REQUESTS: tuple[type[Request], ...] = (Survey, Train, Assess, Deliver, Refuse)
+
+
 def pack(value: Settings) -> RecordDict:
     header, tensors = take_apart(value)
     arrays = {name: Array("float32", tuple(t.shape), "raw", t.numpy().tobytes()) for name, t in tensors.items()}

@@ -18,7 +18,7 @@ from fedfault_server.waiting import Waiting
 class Delivery:
     def __init__(self, federation: Federation, roster: Roster, folder: Path) -> None:
         self.federation, self.roster, self.folder = federation, roster, folder
-        self._served: set[int] = set()
+        self.served: dict[int, str] = {}
 
     def conclude(self, grid: Grid, state: Checkpoint) -> Checkpoint:
         if state.incumbent is not None:
@@ -33,11 +33,11 @@ class Delivery:
 
     def deliver(self, grid: Grid, state: Checkpoint) -> None:
         self.roster.refresh(grid, state.model)
-        waiting = {plant.name: node for node, plant in self.roster.members.items() if node not in self._served}
+        waiting = {plant.name: node for node, plant in self.roster.members.items() if node not in self.served}
         if waiting:
             replies = self.roster.exchange(grid, self.roster.address(Deliver(model=state.model), waiting, state.kin))
             for name in self.roster.read(Receipt, replies):
-                self._served.add(waiting[name])
+                self.served[waiting[name]] = name
                 log.info(f"{name} has the final model.", plant=name)
 
     def _better(self, grid: Grid, state: Checkpoint, incumbent: Model) -> Model:

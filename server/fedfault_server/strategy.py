@@ -70,6 +70,11 @@ class FederationStrategy(Strategy):
         self.state = state
         self._delivery.deliver(grid, state)
 
+    @property
+    def served(self) -> set[str]:
+        """The plants that have had the final model from this strategy."""
+        return set(self._delivery.served.values())
+
     def _found(self, grid: Grid) -> Checkpoint:
         waiting = Waiting(self.federation)
         while not waiting.satisfied_by(self.roster.plants):
