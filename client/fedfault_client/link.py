@@ -16,10 +16,11 @@ from fedfault_common import flower, wire
 from fedfault_common.errors import FedfaultError
 from fedfault_common.invitation import Invitation
 from fedfault_common.logs import log
-from fedfault_common.messages import PROTOCOL_VERSION
+from fedfault_common.messages import PROTOCOL_VERSION, REQUESTS
 
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 10.0
 _REMINDER_S = 60
+_KNOWN_TYPES = {kind.message_type for kind in REQUESTS}
 
 
 def take_part(
@@ -96,9 +97,12 @@ class _Call:
             if self._over:
                 return
             try:
-                yield flower.decode(frame)
+                request = flower.decode(frame)
+                if request.has_error() or request.metadata.message_type not in _KNOWN_TYPES:
+                    raise ValueError("not a request that this plant knows")
             except ValueError as error:
                 raise FedfaultError(f"What the server sent is {error}. Install the same fedfault at both.") from error
+            yield request
 
     def answer(self, reply: Message, *, last: bool) -> None:
         self._replies.put(flower.encode(reply))

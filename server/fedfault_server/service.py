@@ -10,10 +10,14 @@ from fedfault_common.wire import Address
 from fedfault_server.audit import Event
 from fedfault_server.checkpoint import is_finished
 from fedfault_server.health import RUNNING_FILE, Running, serving_health
+from fedfault_server.link.grid import LinkGrid
 from fedfault_server.link.listener import Listener
 from fedfault_server.metrics import Metrics
 from fedfault_server.state import State
 from fedfault_server.strategy import FederationStrategy
+
+_PAUSE_S = 0.25
+_STRAGGLER_S = 15  # a plant pauses for 10 s at most between two attempts to dial
 
 
 def serve(state: State, *, listen: Address | None, health: Address, metrics: Address, stay: bool) -> None:
@@ -49,13 +53,30 @@ def serve(state: State, *, listen: Address | None, health: Address, metrics: Add
         stack.callback((state.folder / RUNNING_FILE).unlink, missing_ok=True)
         log.info(f"Listening for plants on {running.link}. Metrics are at http://{running.metrics}/metrics.")
 
-        if not is_finished(state.folder):
-            strategy.run(listener.grid)
+        strategy.run(listener.grid)
         if stay:
-            log.info("The last round is done. Handing the final model to any plant that dials, until stopped.")
-        while stay:
-            strategy.deliver(listener.grid)
-            time.sleep(0.5)
+            _hand_out_for_ever(strategy, listener.grid)
+        else:
+            _wait_for_stragglers(strategy, listener.grid, state)
+
+
+def _hand_out_for_ever(strategy: FederationStrategy, grid: LinkGrid) -> None:
+    log.info("The last round is done. Handing the final model to any plant that dials, until stopped.")
+    while True:
+        strategy.deliver(grid)
+        time.sleep(_PAUSE_S)
+
+
+def _wait_for_stragglers(strategy: FederationStrategy, grid: LinkGrid, state: State) -> None:
+    """A plant whose link dropped near the end gets the time to dial once more."""
+    took_part = {plant for record in read_rounds(state.folder)[strategy.state.start :] for plant in record.plants}
+    deadline = time.monotonic() + min(_STRAGGLER_S, strategy.federation.round_timeout_s)
+    while missing := (took_part & state.register().welcome()) - strategy.served:
+        if time.monotonic() > deadline:
+            log.warning(f"{', '.join(sorted(missing))} missed the final model. Run with --stay to hand it out later.")
+            return
+        time.sleep(_PAUSE_S)
+        strategy.deliver(grid)
 
 
 def _default(public: Address) -> Address:

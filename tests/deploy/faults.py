@@ -4,6 +4,7 @@ import itertools
 import os
 import signal
 import time
+from datetime import timedelta
 from pathlib import Path
 
 from flwr.clientapp import ClientApp
@@ -94,3 +95,11 @@ def tap(folder):
 
     folder.mkdir()
     flower.encode = encode
+
+
+def misdate_messages(days):
+    """Flower stamps each message with the time, and works out from that how long a reply may live."""
+    from flwr.app.message import message
+
+    plain = message.now
+    message.now = lambda: plain() + timedelta(days)

@@ -20,7 +20,7 @@ FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
     ["pytest", "fedfault.cli", "fedfault.api", "fedfault_client.member", "fedfault_server.service", "soundfile"]
 )
-PATIENCE_S = 90
+PATIENCE_S = 200
 ROOT = Path(__file__).resolve().parents[2]
 
 

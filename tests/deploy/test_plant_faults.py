@@ -100,3 +100,23 @@ def test_a_bad_update_is_dropped_and_logged(deploy, spoil, words):
     assert words in server.succeeds()
     assert federation.attendance() == [TWO, TWO]
     assert federation.weights().isfinite().all()
+
+
+def test_a_plant_that_is_back_just_after_the_last_round_still_gets_the_model(deploy, tmp_path):
+    federation = deploy()
+    server, _, _ = federation.server(), federation.client("mill"), federation.client("pumps")
+    quarry = federation.client("quarry", faults=[partial(faults.hold, {4: tmp_path / "never"})])
+    quarry.says("holding round 4")
+    quarry.kill()
+    server.says("Finished")
+    federation.client("quarry").succeeds()
+    assert "missed" not in server.succeeds()
+    assert torch.equal(federation.weights("quarry"), federation.weights())
+
+
+@pytest.mark.parametrize("days", [-20_000, 4000])
+def test_a_plant_that_woke_with_the_wrong_date_takes_part(deploy, days):
+    federation = deploy(TWO, rounds=1)
+    pumps = federation.client("pumps", faults=[partial(faults.misdate_messages, days)])
+    for command in (pumps, federation.server(), federation.client("mill")):
+        command.succeeds()

@@ -12,7 +12,7 @@ from fedfault_client.site import FolderSite
 from fedfault_common import flower
 from fedfault_common.model import read_model
 
-ASSESSMENT = {"ce", "mse", "accuracy", "held_out_accuracy", "centres", "gradient"}
+ASSESSMENT = {"ce", "mse", "accuracy", "held_out_accuracy", "agreement", "centres", "gradient"}
 DOCUMENTED = {
     "query.survey": {"name", "features_version", "labelled", "unlabelled", "moments"},
     "train.default": {"parameters", "accepted", "seconds", "before"},

@@ -82,6 +82,7 @@ def test_a_plant_with_a_full_disk_says_so_and_fetches_the_model_later(deploy, sm
     assert "No space left" in federation.client("quarry", out=small_disk).fails()
     for command in others:
         command.succeeds()
+    assert "quarry missed the final model" in others[0].text
     assert not list(small_disk.glob("*model*"))
     federation.server("--stay")
     federation.client("quarry").succeeds()

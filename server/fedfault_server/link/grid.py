@@ -59,11 +59,12 @@ class LinkGrid(BaseGrid):
                 self.bytes_sent += len(frame)
                 asked[line.ask(frame)] = request, len(frame) + _ROOM
         answered = wait(asked, timeout and min(timeout, threading.TIMEOUT_MAX)).done
-        frames = [
-            (frame, *asked[reply]) for reply in asked if reply in answered and (frame := reply.result()) is not None
-        ]
-        self.bytes_received += sum(len(frame) for frame, _, _ in frames)
-        return [_reply(*parts) for parts in frames]
+        replies = []
+        for future, (request, largest) in asked.items():
+            if future in answered and (reply := future.result()) is not None:
+                self.bytes_received += len(reply)
+                replies.append(_reply(reply, request, largest))
+        return replies
 
 
 def _within_limit(frame: bytes) -> bytes:
