@@ -1,22 +1,20 @@
 """A model and a plant folder, opened together for the commands that look at the whole plant."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fedfault.runs import PLANTS_FOLDER
 from fedfault_client.diagnosis import Diagnoser, Diagnosis, load_model
 from fedfault_client.evaluation import Outcome, outcome
 from fedfault_client.examine import Examined, examine_all
-from fedfault_client.monitoring.catalogue import Catalogue
+from fedfault_client.plant.folder import open_plant, recording_files, unlisted
 from fedfault_client.plant.recording import Recording
 from fedfault_client.plant.settings import PlantSettings
 from fedfault_common.errors import FedfaultError
-from fedfault_common.logs import log, progress
+from fedfault_common.logs import printable, progress
 
 Judged = list[tuple[Examined, Diagnosis]]
-
-_MOST_PROBLEMS = 10
 
 
 @dataclass(frozen=True)
@@ -35,14 +33,14 @@ class Survey:
 
 
 def open_survey(model: Path, folder: Path, rpm: float | None = None) -> Survey:
-    if not folder.is_dir():
-        raise FedfaultError(f"There is no folder at {folder}. Give a plant's folder of recordings.")
-    catalogue = Catalogue(folder, load_model(model).profile.settings, rpm)
-    for problem in catalogue.problems[:_MOST_PROBLEMS]:
-        log.warning(str(problem))
-    if not (recordings := catalogue.recordings()):
+    """Files without a row are included, as in `watch`: they may be the very latest."""
+    plant = open_plant(folder, None, fallback=load_model(model).profile.settings)
+    listed = {recording.path for recording in plant.recordings}
+    spare = (unlisted(folder, path, plant.settings) for path in recording_files(folder) if path not in listed)
+    recordings = [replace(one, file=printable(one.file), rpm=rpm or one.rpm) for one in (*plant.recordings, *spare)]
+    if not recordings:
         raise FedfaultError(f"{folder} holds no recordings. Run `fedfault check` on it.")
-    return Survey(plants_copy(model, catalogue.settings.name), catalogue.settings, recordings)
+    return Survey(plants_copy(model, plant.settings.name), plant.settings, recordings)
 
 
 def plants_copy(model: Path, plant: str) -> Diagnoser:

@@ -74,7 +74,8 @@ def _worth_plotting(machine: MachineView) -> Iterator[Recording]:
     """The telling one, then the latest of each finding, then the rest from the latest back."""
     latest = sorted({found: place for place, found in enumerate(machine.findings)}.values(), reverse=True)
     places = [machine.telling, *latest, *reversed(range(len(machine.judged)))] if machine.judged else []
-    return (machine.judged[place][0].recording for place in islice(dict.fromkeys(places), MOST_PLOTS))
+    examined = (machine.judged[place][0] for place in dict.fromkeys(places))
+    return islice((one.recording for one in examined if one.seconds), MOST_PLOTS)
 
 
 def _trend(machine: MachineView, settings: PlantSettings) -> Trend:

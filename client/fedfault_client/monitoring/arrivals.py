@@ -18,7 +18,7 @@ _LEFT_OPEN_S = 60.0  # some loggers never close a file, and a network share may 
 _SCAN_EVERY_S, _SCAN_SHARE = 5.0, 0.02
 _TICK_MS = 50
 # A file of these formats that is cut short says so when it is read, so it can be tried at once.
-_SELF_CHECKING = (".wav", ".gz")
+_SELF_CHECKING = (".wav", ".flac", ".gz", ".npy", ".npz", ".parquet")
 
 
 @dataclass

@@ -1,13 +1,15 @@
-"""What a plant says about each file in its folder, whether or not recordings.csv lists it."""
+"""What a plant says about each file that may land in its folder, whether or not recordings.csv lists it."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
-from fedfault_client.plant.folder import INDEX, SETTINGS, Plant, Recording, open_plant, recording_files
+from fedfault_client.plant.folder import INDEX, own_file, plant_settings, raise_errors, unlisted
+from fedfault_client.plant.index import file_key, read_index
+from fedfault_client.plant.recording import Recording
 from fedfault_client.plant.settings import PlantSettings
+from fedfault_client.problems import Unreadable
+from fedfault_common.errors import FedfaultError
 from fedfault_common.logs import printable
-from fedfault_common.validation import read_settings
 
 _UNNAMED = "machine"
 
@@ -15,37 +17,29 @@ _UNNAMED = "machine"
 class Catalogue:
     """`fallback` stands in for a missing plant.toml. `rpm` replaces any speed that the plant states."""
 
-    def __init__(self, folder: Path, fallback: PlantSettings, rpm: float | None = None) -> None:
-        self.folder, self._rpm = Path(os.path.abspath(folder)), rpm  # noqa: PTH100 (`resolve` would follow links)
-        if (folder / INDEX).exists():
-            plant = open_plant(self.folder, None, fallback=fallback)
-        else:
-            own = read_settings(folder / SETTINGS, PlantSettings) if (folder / SETTINGS).exists() else fallback
-            plant = Plant(folder, own, (), ())
-        self.settings, self.problems = plant.settings, plant.problems
-        self._listed = {os.path.normpath(one.path): one for one in plant.recordings if one.line is not None}
+    def __init__(self, folder: Path, fallback: PlantSettings, rpm: float | None) -> None:
+        self._folder, self._rpm = folder, rpm
+        self.settings, problems = plant_settings(folder, fallback)
+        raise_errors(folder, problems)
+        try:
+            rows = read_index(index, self.settings, None)[0] if (index := own_file(folder, INDEX)) else []
+        except Unreadable as error:
+            raise FedfaultError(str(error.problem.at(str(index)))) from error
+        # The last row wins: a logger that reuses a name adds a row each time.
+        self._rows = {spell(row.path): row for spell in (file_key, str) for row in rows}
 
     def awaits_row(self, path: Path) -> bool:
-        return bool(self._listed) and str(path) not in self._listed
+        return bool(self._rows) and self._row(path) is None
 
     def recording(self, path: Path) -> Recording:
-        """Its machine is spelled as in plant.toml."""
-        found = self._listed.get(str(path)) or self._unlisted(path)
-        machine = self.settings.machine_named(found.machine) or found.machine
-        return replace(found, path=path, machine=machine, rpm=self._rpm or found.rpm)
+        found = self._row(path) or unlisted(self._folder, path, self.settings)
+        return replace(found, path=path, file=printable(found.file), rpm=self._rpm or found.rpm)
 
-    def recordings(self) -> list[Recording]:
-        """Those in recordings.csv, in its order, and then the others."""
-        paths = dict.fromkeys([*self._listed, *map(str, recording_files(self.folder))])
-        return [self.recording(Path(path)) for path in paths]
-
-    def _unlisted(self, path: Path) -> Recording:
-        within = path.relative_to(self.folder)
-        declared = (name for folder in within.parts[:-1] if (name := self.settings.machine_named(folder)))
-        return Recording(path, printable(str(within)), machine=next(declared, None))
+    def _row(self, path: Path) -> Recording | None:
+        return self._rows.get(str(path)) or self._rows.get(file_key(path))
 
 
 def machine_of(recording: Recording) -> str:
     """Whose alarm a recording moves. Subfolders, other than dates, are kept apart: one must not clear another's."""
-    worded = (folder for folder in Path(recording.file).parts[:-1] if any(map(str.isalpha, folder)))
-    return recording.machine or next(worded, _UNNAMED)
+    worded = [folder for folder in recording.file.split("/")[:-1] if any(map(str.isalpha, folder))]
+    return recording.machine or "/".join(worded) or _UNNAMED

@@ -26,7 +26,7 @@ PRAGMA user_version = {HISTORY_VERSION};
 CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, line TEXT NOT NULL);
 CREATE VIEW verdicts AS SELECT id,
     json_extract(line, '$.logged') AS logged, json_extract(line, '$.time') AS time,
-    json_extract(line, '$.machine') AS machine, json_extract(line, '$.file') AS file,
+    json_extract(line, '$.status.machine') AS machine, json_extract(line, '$.file') AS file,
     json_extract(line, '$.verdict') AS verdict, json_extract(line, '$.confidence') AS confidence,
     json_extract(line, '$.reason') AS reason, json_extract(line, '$.status.state') AS state,
     json_extract(line, '$.model') AS model

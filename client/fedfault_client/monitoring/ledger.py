@@ -3,7 +3,6 @@
 import hashlib
 import os
 import time
-from collections.abc import Container
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -66,11 +65,11 @@ class Ledger:
         )
         self._history.record(file=seen, event=event, standing=after)
 
-    def note_silence(self, limit: timedelta, *, except_for: Container[str]) -> None:
+    def note_silence(self, limit: timedelta) -> None:
         """A logger that has died must not leave its machine showing healthy."""
         now = datetime.now(UTC)
         for before in self._history.standings():
-            if before.heard and now - before.heard > limit and before.machine not in except_for:
+            if before.heard and now - before.heard > limit:
                 condition = before.condition.in_doubt(f"no recording has come since {before.heard:%Y-%m-%d %H:%M} UTC")
                 after, changed = _moved_on(before.model_copy(update={"heard": None}), condition, now)
                 event = SilenceEvent(id=self._history.last_event + 1, logged=now, changed=changed, status=after.status)
@@ -112,4 +111,5 @@ def _row(recording: Recording) -> str | None:
 
 
 def _setup(recording: Recording, settings: PlantSettings) -> str:
-    return hashlib.sha256(repr((recording.rpm, settings.setup(recording.machine))).encode()).hexdigest()[:16]
+    setup = (recording.rpm, settings.setup(recording.machine), recording.problem is None)
+    return hashlib.sha256(repr(setup).encode()).hexdigest()[:16]

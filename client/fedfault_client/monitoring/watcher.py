@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Protocol
 
 from fedfault_client.diagnosis import Diagnoser, load_model
-from fedfault_client.examine import examine
 from fedfault_client.fingerprint import fingerprint
 from fedfault_client.monitoring.alarm import AlarmRule
 from fedfault_client.monitoring.arrivals import SETTLE_S, Arrival, Arrivals
-from fedfault_client.monitoring.catalogue import Catalogue, machine_of
+from fedfault_client.monitoring.catalogue import Catalogue
 from fedfault_client.monitoring.history import History
 from fedfault_client.monitoring.ledger import Ledger
 from fedfault_client.monitoring.reloading import Reloading
+from fedfault_client.monitoring.shield import examine_shielded
 from fedfault_client.monitoring.stamps import Stamp, stamp_of
-from fedfault_client.plant.folder import INDEX, SETTINGS
+from fedfault_client.plant.folder import INDEX, SETTINGS, own_file
 from fedfault_common.errors import FedfaultError
 from fedfault_common.logs import log
 from fedfault_common.model import MODEL_FILE
@@ -48,10 +48,12 @@ class Watcher:
         self._model_path = model / MODEL_FILE if model.is_dir() else model
         self._folder, self._settings = folder, settings
         self._diagnoser = Reloading("the model", [self._model_path], self._read_model)
-        self._catalogue = Reloading("the plant's files", [folder / SETTINGS, folder / INDEX], self._read_catalogue)
+        own_files = [own_file(folder, name) or folder / name for name in (SETTINGS, INDEX)]
+        self._catalogue = Reloading("the plant's files", own_files, self._read_catalogue)
         self._fingerprint = fingerprint(self._diagnoser.value.model)
         self._ledger = Ledger(history, folder, settings.rule)
         self._arrivals = Arrivals(folder, self._is_new, settings.settle_s)
+        self._silence_noted = time.monotonic()
 
     @property
     def plant(self) -> str:
@@ -60,7 +62,6 @@ class Watcher:
     def run(self, outlets: Sequence[Outlet], stopped: Callable[[], bool], *, once: bool) -> None:
         """With `once`, return as soon as no file is left to do."""
         log.info(f"Watching {self._folder} with model {self._fingerprint}.")
-        next_silence = 0.0
         while not stopped():
             self._follow_changes()
             self._arrivals.look()
@@ -68,31 +69,39 @@ class Watcher:
                 if stopped():
                     return
                 self._follow_changes()
-                self._diagnose(arrival)
+                self._diagnose(arrival, stopped)
                 self._arrivals.notice(arrival.path)
                 for outlet in outlets:
                     outlet.deliver()
-            if self._settings.silent_after and time.monotonic() >= next_silence:
-                busy = {machine_of(self._catalogue.value.recording(path)) for path in self._arrivals.waiting}
-                self._ledger.note_silence(self._settings.silent_after, except_for=busy)
-                next_silence = time.monotonic() + _SILENCE_EVERY_S
+            done = once and not self._arrivals.waiting
+            self._note_silence(last=done)
             for outlet in outlets:
                 outlet.deliver()
-            if once and not self._arrivals.waiting:
+            if done:
                 return
 
-    def _diagnose(self, arrival: Arrival) -> None:
+    def _diagnose(self, arrival: Arrival, stopped: Callable[[], bool]) -> None:
         diagnoser, catalogue = self._diagnoser.value, self._catalogue.value
         settle_s = SETTLE_S if self._settings.settle_s is None else self._settings.settle_s
         if stamp_of(arrival.path) != arrival.stamp:
             return
         if catalogue.awaits_row(arrival.path) and _waits(arrival, settle_s):
             return
-        examined = examine(catalogue.recording(arrival.path), catalogue.settings, diagnoser.model.features, cache=False)
+        recording = catalogue.recording(arrival.path)
+        examined = examine_shielded(recording, catalogue.settings, diagnoser.model.features, arrival.stamp.size)
+        if stopped():  # the signal may have ended the reader too, which is not the file's fault
+            return
         if stamp_of(arrival.path) != arrival.stamp or (examined.problems and _waits(arrival, _PATIENCE * settle_s)):
             return
         diagnosis = diagnoser.judge(examined, catalogue.settings)
         self._ledger.enter(examined, diagnosis, arrival.stamp, catalogue.settings, self._fingerprint)
+
+    def _note_silence(self, *, last: bool) -> None:
+        """Files that are waiting may be about to end a silence, but one that never settles must not hide it."""
+        pause_s = _LONG_AGO_S if self._arrivals.waiting else _SILENCE_EVERY_S
+        if self._settings.silent_after and (last or time.monotonic() - self._silence_noted > pause_s):
+            self._ledger.note_silence(self._settings.silent_after)
+            self._silence_noted = time.monotonic()
 
     def _follow_changes(self) -> None:
         if self._diagnoser.refresh():
@@ -116,7 +125,7 @@ class Watcher:
                 f"{self._model_path} has no class named {HEALTHY}, so every verdict would raise an alarm. "
                 "Give the good state that name in federation.toml, and train again."
             )
-        if diagnoser.model.plant is None and not (self._folder / SETTINGS).exists():
+        if diagnoser.model.plant is None and not own_file(self._folder, SETTINGS):
             raise FedfaultError(
                 f"{self._model_path} is the server's copy, which knows no plant, and {self._folder} has no {SETTINGS}. "
                 f"Give the plant's own model, or put its {SETTINGS} in the folder."

@@ -1,0 +1,69 @@
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+
+import fedfault
+from fedfault_client.diagnosis import Diagnoser
+from fedfault_client.export import to_onnx
+from fedfault_common.model import Inputs, Model, read_model
+from fedfault_common.network import Layout
+from fedfault_common.recipe import Architecture
+
+
+@pytest.mark.parametrize("design", [Architecture(), Architecture(activation="sigmoid", gate=False, head=(9,))])
+@pytest.mark.parametrize("alike", [False, True])
+def test_onnxruntime_gives_the_predictors_probabilities(demo_run, design, alike):
+    generator, trained = torch.Generator().manual_seed(1), read_model(demo_run.model)
+    classes = ("healthy", "outer_race_light", "imbalance", "outer_race_heavy")
+    model = Model(
+        classes=classes,
+        features=trained.features,
+        method="ssfl-att",
+        architecture=design,
+        inputs=Inputs(
+            widths={"bearing": 4, "signature": 6, "level": 2}, mean=torch.ones(12), scale=torch.arange(1.0, 13)
+        ),
+        parameters=2 * Layout(design, 12, len(classes)).initial_parameters(generator),
+        plant=trained.plant | {"alike": alike, "temperature": 1.7},
+    )
+    diagnoser = Diagnoser(model)
+    onnx.checker.check_model(content := to_onnx(diagnoser), full_check=True)
+    session = onnxruntime.InferenceSession(content)
+    for windows in (1, 300):
+        features = 20 * torch.randn(windows, 12, generator=generator)
+        features[::3, 4:10] = torch.nan
+        inputs = diagnoser.predictor.inputs(
+            {block: features[:, model.inputs.columns(block)] for block in model.inputs.widths}
+        )
+        expected = (diagnoser.predictor.log_probabilities(model.network, inputs) / 1.7).softmax(1)
+        np.testing.assert_allclose(session.run(None, {"features": features.numpy()})[0], expected, atol=2e-5)
+
+
+def test_the_documented_example_agrees_with_diagnose(demo_run, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    file = next(file for file, label in demo_run.demo.truth.items() if label == "outer_race")
+    Path("model.safetensors").symlink_to(demo_run.model)
+    Path("recording.wav").symlink_to(demo_run.demo.exam / file)
+    cli("export", demo_run.model, "--out", "model.onnx")
+    [example] = re.findall(
+        r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/reports.md").read_text("utf-8"), re.S
+    )
+    exec(example, names := {})
+    [diagnosis] = fedfault.load_model(demo_run.model).diagnose_files("recording.wav")
+    assert dict(zip(names["classes"], names["probabilities"][0], strict=True)) == pytest.approx(
+        diagnosis.probabilities, abs=1e-4
+    )
+
+
+def test_info_describes_a_plants_copy_and_the_servers(demo_run, cli):
+    own = json.loads(cli("info", demo_run.run / "plants" / "north-mill", "--json"))
+    assert own["classes"] == ["healthy", "inner_race", "outer_race"]
+    assert (own["plant"]["name"], own["plant"]["trained"]) == ("north-mill", 24)
+    text = cli("info", demo_run.run)
+    assert own["fingerprint"] in text and "server's copy" in text
