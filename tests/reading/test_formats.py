@@ -141,3 +141,24 @@ def test_size_and_channels_have_limits(tmp_path):
         read(tmp_path / "sparse.wav")
     with pytest.raises(Unreadable, match="129 channels, past the limit of 128"):
         read(write(tmp_path, "16.wav", signal(200, 129), 1000))
+
+
+def test_a_shaft_rate_is_not_the_sample_rate(tmp_path):
+    scipy.io.savemat(tmp_path / "a.mat", {"bearing": {"rate": 25, "load": 270, "gs": signal(), "sr": 97656}})
+    assert read(tmp_path / "a.mat")[1] == 97656
+
+
+@pytest.mark.parametrize(("form", "channels"), [("RF64", 2), ("WAVEX", 3), ("WAV", 100)])
+def test_every_kind_of_wav_shows_that_it_is_cut_off(tmp_path, form, channels):
+    soundfile.write(tmp_path / "a.wav", signal(channels=channels), 8000, "FLOAT", format=form)
+    (tmp_path / "a.wav").write_bytes((tmp_path / "a.wav").read_bytes()[:-5000])
+    with pytest.raises(Unreadable, match="cut off"):
+        read(tmp_path / "a.wav")
+
+
+def test_a_wav_that_was_streamed_does_not_know_its_length(tmp_path):
+    path = write(tmp_path, "16.wav", signal(), 8000)
+    content = bytearray(path.read_bytes())
+    content[4:8] = content[40:44] = b"\xff" * 4
+    path.write_bytes(content)
+    np.testing.assert_array_equal(read(path)[0], signal())

@@ -135,3 +135,10 @@ def test_a_lone_file_finds_its_row_and_plant(tmp_path, monkeypatch):
     (folder / "recordings.csv").write_text("file,rpm\nPumpé/b.wav,990\n")
     assert recording_for(Path("b.wav"), FALLBACK)[0].rpm == 990
     assert recording_for(folder.parent / "away.wav", FALLBACK)[1] is FALLBACK
+
+
+def test_a_rare_label_is_held_against_the_plant_s_commoner_ones(tmp_path):
+    labels = ["gear_wear"] * 3 + ["gear_waer"] + ["winding_a"] * 3 + ["winding_b", "heathly"]
+    rows = "".join(f"{number}.wav,{label}\n" for number, label in enumerate(labels))
+    problems = open_plant(laid_out(tmp_path, f"file,label\n{rows}")).problems
+    assert [(one.line, one.remedy.split()[-1]) for one in problems if one.line] == [(5, "gear_wear"), (10, "healthy")]

@@ -170,3 +170,25 @@ def test_an_empty_column_is_a_dead_channel_unless_it_is_for_comments(tmp_path):
     rows = [f"{row},," for row in timed(np.arange(100) / 1000)]
     samples, _, [problem] = read(table(tmp_path, rows, ["time,x,y,Comment"]))
     assert (np.isnan(samples).all(0).tolist(), problem.line) == ([False, True], 2)
+
+
+@pytest.mark.parametrize(("rate", "form"), [(8192, "{:.6g}"), (9000, "{:.5g}")])
+def test_times_that_lose_digits_as_they_grow_are_no_gaps(tmp_path, rate, form):
+    _, found, problems = read(table(tmp_path, timed(np.arange(12 * rate) / rate, form)))
+    assert (found, problems) == (rate, [])
+
+
+@pytest.mark.parametrize(("with_times", "sensor"), [(True, {}), (False, {"sample_rate_hz": 51200})])
+def test_a_labview_measurement_file(tmp_path, with_times, sensor):
+    samples = signal(500)
+    top = ["LabVIEW Measurement\t", "Time\t10:15:00,25", "***End_of_Header***\t", "\t", "Samples\t500\t500\t"]
+    top += ["Delta_X\t0,000020\t0,000020\t", "***End_of_Header***\t\t\t", "X_Value\tAccel_0\tAccel_1\tComment"]
+    rows = [f"{f'{n / 51200:f}' * with_times}\t{a}\t{b}".replace(".", ",") for n, (a, b) in enumerate(samples.tolist())]
+    found, rate, problems = read(table(tmp_path, rows, top), **sensor)
+    np.testing.assert_array_equal(found, samples)
+    assert (rate, problems) == (51200, [])
+
+
+def test_a_file_with_no_ending_is_text(tmp_path):
+    path = table(tmp_path, timed(np.arange(100) / 1000)).rename(tmp_path / "2027.01.04.10.15")
+    assert read(path)[0].shape == (100, 1)

@@ -12,16 +12,14 @@ from fedfault_client.formats.table import Column, Table, Values, cut_off, spans
 from fedfault_client.problems import Unreadable
 
 # A recorder that writes to a pipe cannot know the length, and declares about the largest that it can.
-_UNKNOWN_LENGTH = 0x7FFF0000
+_UNKNOWN_LENGTHS = (range(0x7FFF0000, 0x80000100), range(0xFFFF0000, 0x100000000))
+_SHORTFALL = re.compile(r"(data|RIF[FX]|[Rr]iff(?: size)?) : (\d+) \(should be (\d+)\)")
 
 
 @contextmanager
 def open_table(path: Path) -> Iterator[Table]:
     with _open_sound(path) as sound:
-        # libsndfile reads a cut file without complaint, and says so only in its log.
-        short = re.search(r"^data : (\d+) \(should be (\d+)\)", sound.extra_info, re.MULTILINE)
-        if short and int(short[2]) < int(short[1]) < _UNKNOWN_LENGTH:
-            raise cut_off(f"it holds {int(short[2]):,} of its {int(short[1]):,} bytes of samples")
+        _check_length(sound.extra_info)
         if sound.format == "FLAC":
             check_packing(2 * sound.frames * sound.channels, path.stat().st_size)
 
@@ -41,3 +39,12 @@ def _open_sound(path: Path) -> soundfile.SoundFile:
     except soundfile.LibsndfileError as error:
         cause = f"The file is damaged, cut off or not WAV or FLAC ({error.error_string.rstrip('.')})"
         raise Unreadable(cause, "Export it again") from error
+
+
+def _check_length(log: str) -> None:
+    """libsndfile reads a cut file without complaint, and says so only in its log."""
+    for chunk, declared, present in _SHORTFALL.findall(log):
+        # Some writers count the file's own header into its size.
+        short = int(declared) - int(present) > (0 if chunk == "data" else 64)
+        if short and not any(int(declared) in lengths for lengths in _UNKNOWN_LENGTHS):
+            raise cut_off(f"it holds {int(present):,} of its {int(declared):,} bytes")

@@ -13,6 +13,7 @@ from fedfault_client.problems import Unreadable
 Times = NDArray[np.float64]
 
 _DAY = 86400
+_NEIGHBOURS = 100
 _RESAMPLE = "Export the samples in order, at a constant rate"
 
 
@@ -47,7 +48,16 @@ class Clock:
     def gaps(self, times: Times) -> NDArray[np.intp]:
         """The rows before which samples are missing, or time runs back."""
         rows, rises, held = _ticks(times)
-        return rows[(rises < 0) | (rises > self.slack * self.step * held)]
+        steps = rises / (self.step * held)
+        gaps = (steps < 0) | (steps > max(self.slack, 2.5))
+        # Times lose digits as they grow, so a step may round up to two. Only after a gap does the clock stay ahead.
+        doubtful = np.flatnonzero(~gaps & (steps > self.slack))
+        doubtful = doubtful[(doubtful >= _NEIGHBOURS) & (doubtful <= len(rows) - _NEIGHBOURS)]
+        if len(doubtful):
+            totals = np.append(0, np.cumsum(np.cumsum(rises) / self.step - rows))
+            gained = totals[doubtful + _NEIGHBOURS] - 2 * totals[doubtful] + totals[doubtful - _NEIGHBOURS]
+            gaps[doubtful] = gained / _NEIGHBOURS > 0.5
+        return rows[gaps]
 
 
 def measure_clock(head: Times) -> Clock | None:

@@ -21,6 +21,8 @@ _READERS = {
     ".parquet": "parquet",
     **dict.fromkeys((*_TEXT, ".gz"), "text"),
 }
+# A file that is asked for by name is read as text whatever its ending, for loggers use any or none. But not these:
+_UNSUPPORTED = (".xls", ".xlsx", ".ods", ".zip", ".mp3", ".m4a", ".h5", ".hdf5", ".bin", ".pkl", ".json", ".toml")
 _NOT_A_RECORDING = re.compile(r"[.~]|(readme|licen[cs]e|notes|recordings)\.(csv|txt)$|.*\.tar\.gz$", re.IGNORECASE)
 
 
@@ -34,7 +36,7 @@ def open_table(path: Path) -> Iterator[Table]:
     """Whatever goes wrong with the file, here or while its table is read, is raised as `Unreadable`."""
     try:
         check_file(path)
-        reader = import_module(f"{__package__}.{_READERS[path.suffix.lower()]}")
+        reader = import_module(f"{__package__}.{_READERS.get(path.suffix.lower(), 'text')}")
         with reader.open_table(path) as table:
             check_width(len(table.columns), MAX_COLUMNS, "columns")
             yield table
@@ -48,8 +50,8 @@ def check_file(path: Path) -> None:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise Unreadable("This is not a file", "Name the recording itself")
-    if path.suffix.lower() not in _READERS:
-        raise Unreadable("The file's ending names no known format", f"Export it as one of {' '.join(_READERS)}")
+    if path.suffix.lower() in _UNSUPPORTED:
+        raise Unreadable(f"{path.suffix} is no known format", f"Export it as one of {' '.join(_READERS)}")
     if not status.st_size:
         raise Unreadable("The file is empty", "Copy or export it again")
     check_size(status.st_size)

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,30 +44,34 @@ def parse_rows(lines: list[str], first_line: int, layout: Layout, positions: Seq
         return Rows(np.empty((0, len(positions))))
     if _regular(lines, text, layout):
         with contextlib.suppress(ValueError):
-            values = np.loadtxt(
-                text.translate(SWAP_MARKS).split("\n") if layout.decimal_comma else lines,
-                delimiter=None if layout.separator == SPACES else layout.separator.translate(_marks(layout)),
-                comments=None,
-                quotechar='"',
-                usecols=None if layout.separator == SPACES and "word" not in layout.kinds else positions,
-                converters={at: to_seconds for at, kind in enumerate(layout.kinds) if kind == "stamp"},
-                ndmin=2,
-            )
-            if layout.separator == SPACES and "word" not in layout.kinds:
-                values = values.reshape(len(values), len(layout.kinds))[:, positions]
-            if np.isfinite(values).all():
+            values = _load(text.translate(SWAP_MARKS).split("\n") if layout.decimal_comma else lines, layout, positions)
+            known = np.isfinite(values)
+            if known.all():
                 return Rows(values)
+            if len(values) == len(lines):
+                lacking = np.flatnonzero(~known.all(0))
+                return Rows(values, blanks={positions[at]: first_line + int(known[:, at].argmin()) for at in lacking})
     return _cell_by_cell(lines, first_line, layout, positions)
 
 
-def _marks(layout: Layout) -> dict[int, int]:
-    return SWAP_MARKS if layout.decimal_comma else {}
+def _load(lines: list[str], layout: Layout, positions: Sequence[int]) -> NDArray[np.float64]:
+    stamps = {position: to_seconds for position, kind in enumerate(layout.kinds) if kind == "stamp"}
+    load = partial(np.loadtxt, lines, comments=None, quotechar='"', converters=stamps, ndmin=2)
+    if layout.separator != SPACES:
+        return load(delimiter=layout.separator, usecols=positions)
+    if "word" in layout.kinds:
+        return load(usecols=positions)
+    # Spaces cannot be counted as separators can. Reading every column shows a row that has one too many.
+    values = load()
+    return values.reshape(len(values), len(layout.kinds))[:, positions]
 
 
 def _regular(lines: list[str], text: str, layout: Layout) -> bool:
     """Whether the rows have equally many separators. Some loggers add a few values to the very first."""
     if layout.separator == SPACES:
         return True
+    if layout.separator == "," and layout.decimal_comma:  # in quotes
+        return False
     first, middle = (line.count(layout.separator) for line in (lines[0], lines[len(lines) // 2]))
     return text.count(layout.separator) == first + middle * (len(lines) - lines.count("") - 1)
 
@@ -74,7 +79,7 @@ def _regular(lines: list[str], text: str, layout: Layout) -> bool:
 def _cell_by_cell(lines: list[str], first_line: int, layout: Layout, positions: Sequence[int]) -> Rows:
     rows = Rows(np.empty((len(lines), len(positions))))
     readers = [to_seconds if layout.kinds[position] == "stamp" else to_number for position in positions]
-    width, marks, count = len(layout.kinds), _marks(layout), 0
+    width, marks, count = len(layout.kinds), SWAP_MARKS if layout.decimal_comma else None, 0
     for line_number, line in enumerate(lines, first_line):
         if is_blank(line):
             continue

@@ -29,15 +29,19 @@ def find_timing(table: Table, signals: Sequence[int], configured_hz: float | Non
     signal = table.columns[signals[0]]
     noted_hz = stated_rate(table.facts)
     noted_hz = noted_hz and round_rate(noted_hz)
+    if noted_hz and configured_hz and round(1 / configured_hz, 6) == round(1 / noted_hz, 9):
+        noted_hz = configured_hz  # LabVIEW prints the time step to a microsecond, which at 51.2 kHz is 2% off
     position, clock = (None, None) if signal.rate_hz else _find_clock(table, signal)
     timed_hz = None
     if position is not None and clock:
-        timed_hz = _clock_rate(table.columns[position], clock, [rate for rate in (configured_hz, noted_hz) if rate])
+        timed_hz = _clock_rate(table.columns[position], clock, configured_hz or noted_hz)
     rate_hz = signal.rate_hz or timed_hz or noted_hz or configured_hz
+    if position is not None and clock and not timed_hz and not _counts_rows(table.columns[position], clock):
+        cause = f"The time column steps by {clock.step:.4g} and names no unit"
+        if not rate_hz:
+            raise Unreadable(f"{cause}, so the sample rate is ambiguous", f"{_SET_RATE}, or head it like `time (ms)`")
+        table.problems.append(warning(f"{cause}; in none does that make {rate_hz:g} Hz", "Check `sample_rate_hz`"))
     if not rate_hz:
-        if position is not None and clock and role_of(table.columns[position]) != "index" and clock.step != 1:
-            cause = f"The time column steps by {clock.step:.4g} and names no unit, so the sample rate is ambiguous"
-            raise Unreadable(cause, f"{_SET_RATE}, or head the column `time (ms)` or the like")
         raise Unreadable("The file does not give its sample rate", _SET_RATE)
     if not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_RATE_HZ:
         raise Unreadable(f"The file's sample rate, {rate_hz:g} Hz, is implausible", "Export the raw waveform")
@@ -50,7 +54,7 @@ def find_timing(table: Table, signals: Sequence[int], configured_hz: float | Non
 def _find_clock(table: Table, signal: Column) -> tuple[int | None, Clock | None]:
     """A column named as time is the best clock, and one that counts rows is the last resort."""
     clocks = [
-        (role_of(column) != "time", role_of(column) == "index" or clock.step == 1, position, clock)
+        (role_of(column) != "time", _counts_rows(column, clock), position, clock)
         for position, column in enumerate(table.columns)
         if column.head is not None and column.length == signal.length and is_clock(column)
         if role_of(column) in ("time", "index", None) and (clock := _measured(column))
@@ -69,13 +73,22 @@ def _measured(column: Column) -> Clock | None:
         return None
 
 
-def _clock_rate(column: Column, clock: Clock, stated: Sequence[float]) -> float | None:
-    unit = 1 if column.stamps else SECONDS.get(unit_of(column))
-    if role_of(column) == "index" or (unit is None and clock.step == 1):
+def _clock_rate(column: Column, clock: Clock, stated_hz: float | None) -> float | None:
+    """A rate that is stated elsewhere can supply the unit that the column lacks, and the digits."""
+    if _counts_rows(column, clock):
         return None
-    for rate_hz in stated:
-        for seconds in [unit] if unit else SECONDS.values():
-            if abs(rate_hz * clock.step * seconds - 1) <= max(_AGREEMENT, clock.doubt):
-                return rate_hz
-    rate_hz = round_rate(1 / clock.step / (unit or 1), clock.doubt)
-    return rate_hz if unit or rate_hz >= _LIKELY_RATE_HZ else None
+    unit = _seconds(column)
+    if stated_hz and not unit:
+        unit = next((one for one in SECONDS.values() if abs(stated_hz * clock.step * one - 1) < 0.05), None)
+    rate_hz = 1 / clock.step / (unit or 1)
+    if stated_hz and abs(stated_hz / rate_hz - 1) <= clock.doubt:
+        return stated_hz
+    return round_rate(rate_hz, clock.doubt) if unit or rate_hz >= _LIKELY_RATE_HZ else None
+
+
+def _seconds(column: Column) -> float | None:
+    return 1 if column.stamps else SECONDS.get(unit_of(column))
+
+
+def _counts_rows(column: Column, clock: Clock) -> bool:
+    return role_of(column) == "index" or (_seconds(column) is None and abs(clock.step - 1) < 1e-6)

@@ -10,17 +10,17 @@ from fedfault_client.machine import plain_unit
 
 Role = Literal["time", "index", "frequency", "vibration", "current", "other"]
 
-SECONDS = {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
+SECONDS = {"s": 1, "sec": 1, "second": 1, "seconds": 1, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
 VIBRATION_UNITS = ("g", "m/s2", "mm/s2", "m/s", "mm/s", "in/s")
 _UNIT_ROLES: dict[str, Role] = {
     **dict.fromkeys(SECONDS, "time"),
     **dict.fromkeys(VIBRATION_UNITS, "vibration"),
-    **dict.fromkeys(("a", "ma", "amp", "amps"), "current"),
+    **dict.fromkeys(("a", "ma", "amp", "amps", "ampere"), "current"),
     **dict.fromkeys(("rpm", "1/min", "°c", "degc", "°f", "nm", "bar", "kw", "%"), "other"),
 }
 _NAME_ROLES: dict[Role, str] = {
     "time": r"((elapsed|rel|relative|abs|sample|date) ?)?(t|time|times|zeit|temps|tiempo|stamp)( ?stamps?)?( [mnuμ]?s)?"
-    r"|x value|seconds|elapsed",
+    r"|x value|seconds?|elapsed",
     "index": r"index|idx|#|no|nr|row|count(er)?|sample (no|nr|number|index|id)|index level \d",
     "frequency": r"freq(uency)?( hz)?",
     "vibration": r"(.* )?(acc|accel|acceleration|accelerometer|vib|vibration)[xyz]?( .*)?",
@@ -28,7 +28,7 @@ _NAME_ROLES: dict[Role, str] = {
     "other": r"(\D* )?(rpm|speed|tacho?(meter)?|keyphasor|trigger|temp(erature)?|torque|label|status)( (\d+|c|hz|nm))?",
 }
 _UNIT = re.compile(r"(.*?)\s*(?:[(\[]([^()\[\]]*)[)\]]|[_/ ](s|sec|ms|us|μs|ns))")
-_RATE = re.compile(r"(.* )?(fs|sr|(sampl\w*|scan) ?(rate|freq\w*)|abtastrate)( k?hz)?|rate( hz)?")
+_RATE = re.compile(r"(.* )?(fs|sr|(sampl\w*|scan) ?(rate|freq\w*)|abtastrate)( k?hz)?")
 _STEP = re.compile(r"dt|delta ?[tx]|(sampl\w*|time) ?(interval|period|step|increment)")
 _FACT = re.compile(r"([^\W\d][\w ()\[\]/.]*?)[\s:=,;\"]+(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)[\s,;\"]*([a-zμ/]*)")
 
@@ -50,7 +50,7 @@ def unit_of(column: Column) -> str:
 
 
 def is_unit(text: str) -> bool:
-    others = ("", "-", "v", "mv", "volts", "mg", "pa", "hz", "μm", "um", "counts")
+    others = ("", "-", "v", "mv", "volt", "volts", "mg", "pa", "hz", "μm", "um", "counts")
     return plain_unit(text) in (*_UNIT_ROLES, *others) or text[0] + text[-1] in ("()", "[]")
 
 
@@ -85,7 +85,8 @@ def stated_rate(facts: Mapping[str, float]) -> float | None:
             return value * (1000 if unit in ("khz", "ks/s") or name.endswith("khz") else 1)
         if _STEP.fullmatch(name):
             return 1 / value / SECONDS.get(unit, 1)
-    return None
+    # A plain `rate` may be the shaft's.
+    return next((value for name, _, value in _positive(facts) if name in ("rate", "rate hz") and value >= 500), None)
 
 
 def stated_rpm(facts: Mapping[str, float]) -> float | None:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -30,7 +31,8 @@ def read_index(
     """A recording for each row that names a file, whether or not that exists. A row's mistake is its `problem`."""
     rows, problems = read_sheet(path)
     day_first, label_of = day_comes_first(row.time for row in rows), cache(typed_label)
-    label_problem = cache(lambda label: _label_problem(label, classes))
+    counts = Counter(label_of(row.label) for row in rows)
+    label_problem = cache(lambda label: _label_problem(label, classes, counts))
     machine_problem = cache(lambda machine: _machine_problem(machine, settings))
     spellings: dict[str, str] = {}
     recordings = []
@@ -66,11 +68,11 @@ def _with_values(recording: Recording, row: Row, day_first: bool | None) -> tupl
     return replace(recording, rpm=rpm, time=time), problems
 
 
-def _label_problem(label: str | None, classes: Sequence[str] | None) -> Problem | None:
+def _label_problem(label: str | None, classes: Sequence[str] | None, counts: Counter[str | None]) -> Problem | None:
     if label is None or label in (classes or ()):
         return None
     if classes is None:
-        meant = likely_typo(label)
+        meant = likely_typo(label, counts)
         return warning(f"The label {label} looks misspelt", f"The nearest match is {meant}") if meant else None
     meant = nearest_class(label, classes)
     remedy = f"Change it to {meant}, the nearest match" if meant else f"Use one of {', '.join(classes)}"

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fedfault_common.names import HEALTHY, UNKNOWN, canonical_label
 from fedfault_common.validation import nearest
@@ -43,8 +43,14 @@ def nearest_class(label: str, classes: Sequence[str]) -> str | None:
     return usual if (usual := usual_label(label)) in classes else nearest(label, classes, 0.5)
 
 
-def likely_typo(label: str) -> str | None:
-    """With no classes to go by: the well-known state that `label` all but spells. A severity may follow the name."""
+def likely_typo(label: str, counts: Mapping[str | None, int]) -> str | None:
+    """With no classes to go by: the well-known state, or the plant's commoner label, that `label` all but spells."""
     if label in _USUAL or any(known in label for known in _SYNONYMS):
         return None
-    return nearest(label, _SYNONYMS, 0.8)
+    # short_a and short_b, or wear_10 and wear_20, differ on purpose.
+    commoner = (other for other, count in counts.items() if other and count > counts[label])
+    return nearest(label, [*_SYNONYMS, *(other for other in commoner if _stem(other) != _stem(label))], 0.82)
+
+
+def _stem(label: str) -> list[str]:
+    return re.findall(r"[^\W\d_]{3,}", label)
