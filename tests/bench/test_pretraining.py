@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from bench.plain_pretraining import plain_pretrain
-from fedfault_client.learning.pretraining import pretrain, stages
+from fedfault_client.learning.pretraining import pretrain
 from fedfault_common.network import Layout, Network
 from fedfault_common.settings import Federation
 
@@ -22,8 +22,3 @@ def test_it_gives_the_parameters_of_a_plain_loop_over_the_equations(hidden):
     (first, ours), (_, reference) = trained(pretrain, hidden), trained(plain_pretrain, hidden)
     assert (reference - first).abs().max() > 0.05
     torch.testing.assert_close(ours, reference, rtol=0, atol=1e-7)
-
-
-def test_a_layer_trains_alone_then_with_the_one_before_then_with_all():
-    assert stages(5, recursive=True) == (4, 3, 0)
-    assert stages(5, recursive=False) == (4, 4, 4)

@@ -36,7 +36,6 @@ def classify_by_clusters(network: Network, inputs: Tensor, labels: Tensor, gener
     features = features - network.middle
     centres = k_means(features, len(bias), generator)
     centres = centres[best_matching(torch.cdist(features[: len(labels)], centres).argmin(1), labels, len(bias))]
-    # Scaled so that the probabilities are those of round clusters with the spread that was found.
-    variance = (torch.cdist(features, centres).amin(1).square().mean() / features.shape[1]).clamp_min(1e-2)
-    weight.copy_(centres / variance)
-    bias.copy_(-centres.square().sum(1) / (2 * variance))
+    # The nearest centre c is the one with the largest c · x - |c|² / 2.
+    weight.copy_(centres)
+    bias.copy_(-centres.square().sum(1) / 2)
