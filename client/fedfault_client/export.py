@@ -34,10 +34,12 @@ class _Windows(torch.nn.Module):
 def to_onnx(diagnoser: Diagnoser) -> bytes:
     """Each window's features in, its probabilities out. onnxruntime has to agree with us before it is handed over."""
     model, windows, traced = diagnoser.model, _Windows(diagnoser), io.BytesIO()
+    probes = _probes(model, 64)
+    ours = windows(probes).numpy()  # first, so that what is worked out only once enters the graph as a constant
     with warnings.catch_warnings(action="ignore"):  # the tracer warns of every constant, and the check below is surer
         torch.onnx.export(
             windows,
-            (_probes(model, 2),),
+            (probes[:2],),
             traced,  # type: ignore[arg-type]
             input_names=[INPUT],
             output_names=[OUTPUT],
@@ -49,9 +51,8 @@ def to_onnx(diagnoser: Diagnoser) -> bytes:
     graph.graph.output[0].type.tensor_type.shape.dim[1].dim_value = len(model.classes)
     onnx.helper.set_model_props(graph, {key: json.dumps(value) for key, value in _metadata(model).items()})
     content: bytes = graph.SerializeToString()
-    probes = _probes(model, 64)
     [theirs] = onnxruntime.InferenceSession(content).run([OUTPUT], {INPUT: probes.numpy()})
-    if not np.allclose(theirs, windows(probes).numpy(), rtol=0, atol=_TOLERANCE):
+    if not np.allclose(theirs, ours, rtol=0, atol=_TOLERANCE):
         raise FedfaultError("onnxruntime gives other probabilities than fedfault, so nothing is written. Upgrade it.")
     return content
 

@@ -52,14 +52,20 @@ def cover(points: Tensor, labelled: Tensor, weights: Tensor, count: int) -> list
     gaps = distances.max().expand(len(points)) + 1
     if len(labelled):
         gaps = torch.cat([torch.cdist(some, labelled).amin(1) for some in points.split(_MOST_CANDIDATES)])
-    nearest, chosen = torch.full((len(points),), -1), list[int]()
-    for _ in range(min(count, len(points))):
-        gains = (gaps - distances).clamp_(min=0) @ weights
-        gains[chosen] = -1
-        chosen.append(int(gains.argmax()))
-        nearest[distances[chosen[-1]] < gaps] = chosen[-1]
-        gaps = torch.minimum(gaps, distances[chosen[-1]])
-    return [(int(candidates[row]), max(int((nearest == row).sum()) - 1, 0)) for row in chosen]
+
+    def best_beside(others: list[int]) -> int:
+        gains = (torch.cat([gaps[None], distances[others]]).amin(0) - distances).clamp_(min=0) @ weights
+        gains[others] = -1
+        return int(gains.argmax())
+
+    chosen: list[int] = []
+    while len(chosen) < min(count, len(points)):
+        chosen.append(best_beside(chosen))
+    # An early choice tends to lie between groups that later ones serve better, so each is made once more.
+    for place in range(len(chosen)):
+        chosen[place] = best_beside(chosen[:place] + chosen[place + 1 :])
+    nearest = torch.cat([gaps[None], distances[chosen]]).argmin(0)
+    return [(int(candidates[row]), max(int((nearest == n).sum()) - 1, 0)) for n, row in enumerate(chosen, 1)]
 
 
 def _points(diagnoser: Diagnoser, recordings: Sequence[Examined]) -> Tensor:

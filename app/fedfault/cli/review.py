@@ -38,7 +38,7 @@ def report(
 def suggest(
     model: ModelPath,
     plant: PlantFolder,
-    count: Annotated[int, typer.Option("--count", "-n", min=1, max=1000, help="How many.")] = 5,
+    count: Annotated[int, typer.Option("--count", "-n", min=1, max=100, help="How many.")] = 5,
     json: AsJson = False,
 ) -> None:
     """Name the unlabelled recordings that are most worth an inspection and a label."""
