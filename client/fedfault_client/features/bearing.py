@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fedfault_client.features.blind import NOT_A_DRIVE, any_comb, likely_faults
-from fedfault_client.features.combs import SEARCH, TEETH, Peaks, find_peaks, strength
+from fedfault_client.features.combs import PEAK_ORDERS, SEARCH, TEETH, Fit, Peaks, find_peaks, strength
 from fedfault_client.features.envelope import Envelope, envelope
 from fedfault_client.features.measurements import FAULTS, PLAIN, Comb, Fault
 from fedfault_client.features.transform import Transform
@@ -13,6 +13,7 @@ from fedfault_client.machine import Bearing, Machine
 
 TYPICAL = Bearing(bpfo=3.6, bpfi=5.4, bsf=2.3, ftf=0.4)  # one with nine balls
 
+NEARLY_AS_GOOD = 0.85
 HUMP_ORDERS = 0.7  # a ball's impacts wander, and the cage modulates them: they smear this far around its order
 STEADY = 0.015  # the depth of random pulsing that sound machines show
 HALF_STRENGTH_HUMP = 1.2
@@ -67,8 +68,8 @@ def inspect(window: Transform, shaft_hz: float, machine: Machine) -> Findings:
 
 def _known_combs(peaks: dict[Fault, Peaks], orders: dict[Fault, float]) -> dict[Fault, Comb]:
     """Each fault's comb. The best one keeps its harmonics and sidebands, which often fall on another's teeth."""
-    fits = {fault: peaks[fault].fit(order * SEARCH) for fault, order in orders.items() if fault != "cage"}
-    best = max(fits, key=lambda fault: fits[fault].score)
+    fits: dict[Fault, Fit] = {fault: peaks[fault].fit(orders[fault] * SEARCH) for fault in FAULTS if fault != "cage"}
+    best = _best_explanation(peaks, fits)
     sideband = fits[best].order / orders[best] * (orders["cage"] if best == "ball" else 1)
     free = peaks[best].clear_of(fits[best].order, sideband)
     left = {fault: peaks[fault] if fault == best else peaks[fault].only(free) for fault in orders}
@@ -76,6 +77,19 @@ def _known_combs(peaks: dict[Fault, Peaks], orders: dict[Fault, float]) -> dict[
     # Hard impacts leave lesser combs everywhere. These would come near full strength too, unless they gave way.
     leader = max(fit.score for fit in fits.values()) + 1e-9
     return {fault: left[fault].describe(fit, (fit.score / leader) ** 2) for fault, fit in fits.items()}
+
+
+def _best_explanation(peaks: dict[Fault, Peaks], fits: dict[Fault, Fit]) -> Fault:
+    """The fault with the best comb, unless that comb could as well be another's."""
+    best = max(fits, key=lambda fault: fits[fault].score)
+    order, inner = fits[best].order, fits["inner_race"]
+    rivals = [fault for fault, fit in fits.items() if abs(fit.order - order) < PEAK_ORDERS]
+    if len(rivals) > 1:  # two parts share an order, and only the sidebands tell which it is
+        return max(rivals, key=likely_faults(peaks[best], order).__getitem__)
+    # With eight balls, the outer race's order lies on a sideband of the inner's, which may be as tall as its peak.
+    turns = inner.order - order
+    on_sideband = abs(turns - round(turns)) < 2 * PEAK_ORDERS
+    return "inner_race" if on_sideband and inner.score > NEARLY_AS_GOOD * fits[best].score else best
 
 
 def _hump(spectra: Envelope, order: float) -> float:

@@ -35,7 +35,7 @@ def likely_faults(peaks: Peaks, order: float) -> dict[Fault, float]:
         orders = np.add.outer(np.outer(offsets, [-1, 1]), order * TEETH[:3])
         places = np.minimum(np.rint(orders / spectra.step).astype(int), len(peaks.heights) - 1)
         excess = np.maximum(spectra.power[0, places] - 2 * spectra.floor[0, places], 0)
-        return float(excess.mean((1, 2)).max()) ** 0.5
+        return float(np.sqrt(excess.mean((1, 2)).max()))
 
     carrier = depth(0) + 1e-9
     shaft = depth(0.98, 1, 1.02, 1.96, 2, 2.04) / carrier

@@ -10,12 +10,12 @@ from fedfault_client.features.envelope import Envelope
 from fedfault_client.features.measurements import Comb
 from fedfault_client.segment import Samples
 
-Orders = NDArray[np.float64]
+Orders = NDArray[np.floating]
 
 TEETH = np.arange(1, 5)
-WEIGHTS = np.array([0.4, 0.3, 0.2, 0.1], np.float32)
-MISSING_TOOTH = 0.1  # added to each tooth's height, so that a comb survives the loss of one
-SEARCH = np.linspace(0.965, 1.035, 71)  # a nameplate speed may be 2% off, and the balls slip as well
+WEIGHTS = np.array([0.5, 0.3, 0.12, 0.08], np.float32)  # broad or uneven impacts leave only the first teeth
+MISSING_TOOTH = 0.2  # added to each tooth's height, so that a comb survives the loss of one
+SEARCH = np.linspace(0.955, 1.045, 91)  # a stated speed may be 2 or 3% off, and the balls slip by 1 or 2%
 PEAK_ORDERS = 0.07  # half the width of a peak, in a window of 20 revolutions
 
 SHALLOW = 0.03  # sound machines pulse this deeply, which a quiet, wide-band sensor would show as a tall peak
@@ -51,12 +51,11 @@ class Peaks:
     envelope: Envelope
     heights: Samples
 
-    def at(self, orders: Orders) -> Samples:
-        return self.heights[self._places(orders)]
-
     def fit(self, orders: Orders) -> Fit:
         """The best comb among these orders. Its teeth are averaged geometrically: one stray peak is no comb."""
-        scores = np.exp(np.log(self.at(orders[:, None] * TEETH) + MISSING_TOOTH) @ WEIGHTS) - MISSING_TOOTH
+        teeth = self.heights[self._places(orders[:, None] * TEETH)]
+        scores = np.exp(np.log(teeth + MISSING_TOOTH) @ WEIGHTS) - MISSING_TOOTH
+        scores = np.minimum(scores, 1.2 * teeth[:, 0])  # without a first tooth, the others are some other comb's
         best = np.flatnonzero(scores == scores.max())
         return Fit(float(orders[best[len(best) // 2]]), max(float(scores[best[0]]), 0.0))
 
@@ -99,11 +98,11 @@ def find_peaks(envelope: Envelope, line_frequency_hz: float | None) -> tuple[Pea
         pulse = 2 * hertz / envelope.shaft_hz
         from_mains |= np.abs(orders - pulse * np.rint(orders / pulse)) < PEAK_ORDERS
     excess = envelope.power - from_mains * np.float32(MAINS_DEPTH**2)
-    from_shaft = np.zeros_like(excess)
+    from_shaft = np.zeros_like(envelope.power)
     from_shaft[:, turn:-turn] = np.sqrt(envelope.power[:, : -2 * turn] * envelope.power[:, 2 * turn :])
     floor = envelope.floor + np.float32(SHALLOW**2)
 
     def above(explained: Samples) -> Peaks:
         return Peaks(envelope, np.log1p(np.maximum(((excess - explained) / floor).max(0), 0)) / 2)
 
-    return above(from_shaft), above(np.minimum(from_shaft, np.float32(SHAFT_DEPTH**2)))
+    return above(from_shaft), above(from_shaft.clip(max=SHAFT_DEPTH**2))

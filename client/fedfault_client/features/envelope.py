@@ -43,7 +43,7 @@ class Envelope:
 
     @property
     def orders(self) -> NDArray[np.float64]:
-        return np.arange(self.power.shape[1]) * self.step
+        return np.arange(self.power.shape[1], dtype=np.float64) * self.step
 
 
 def envelope(window: Transform, shaft_hz: float, top_order: float) -> Envelope:
@@ -81,7 +81,7 @@ def _views(channels: int, counts: Samples) -> tuple[Samples, Samples]:
     bands = np.diag(1 / counts)
     if len(counts) > 1:
         bands = np.vstack([np.full_like(counts, 1 / counts.sum()), bands])
-    together = np.tile(bands / channels, channels)
+    together = np.tile(bands / channels, channels).astype(np.float32)
     if channels == 1:
         return together, together
     alone = np.einsum("ij,kl->ikjl", ONE_CHANNEL * np.eye(channels, dtype=np.float32), bands)

@@ -33,7 +33,7 @@ def envelope_order_spectrum(segment: Segment) -> OrderSpectrum | None:
     if not vibration.screening.live:
         return None
     bearing, shaft_hz = segment.machine.bearing, vibration.rpm / 60
-    total, speeds = np.float32(0), []
+    total, speeds = np.zeros(1, np.float32), []
     for window in vibration.transforms():
         spectra = bearing_envelope(window, shaft_hz, bearing)
         total = total + spectra.power / spectra.floor

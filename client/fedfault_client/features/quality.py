@@ -51,7 +51,7 @@ def waveform_defect(channel: Samples) -> Defect | None:
     glance = channel[:: len(channel) // 64 + 1]
     if margin < 1e-33 or (len(set(glance.tolist())) < FEWEST_LEVELS and len(np.unique(channel)) < FEWEST_LEVELS):
         return FLAT
-    at_limits = max(np.count_nonzero(channel >= high - margin) + np.count_nonzero(channel <= low + margin) - 2, 0)
+    at_limits = np.count_nonzero((channel >= high - margin) | (channel <= low + margin)) - 2  # any signal has two
     return CLIPPED if at_limits > MOST_CLIPPED * len(channel) else None
 
 
@@ -105,4 +105,4 @@ def _lines(spectrum: Samples, floor: Samples) -> NDArray[np.intp]:
     tall = np.flatnonzero(spectrum[6 : len(limit) - 1] > limit[6:-1]) + 6  # the first bins hold drift
     peaks = tall[(spectrum[tall] > spectrum[tall - 1]) & (spectrum[tall] >= spectrum[tall + 1])]
     beside = np.sort(spectrum.take(peaks[:, None] + BESIDE, mode="clip"))[:, len(BESIDE) // 2]
-    return peaks[spectrum[peaks] > LINE_RATIO * beside]
+    return np.extract(spectrum[peaks] > LINE_RATIO * beside, peaks)

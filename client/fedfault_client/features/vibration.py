@@ -114,7 +114,7 @@ def _estimated_rpm(channels: Channels, rate_hz: float, machine: Machine) -> floa
 def _require_enough(length: int, rate_hz: float, rpm: float, machine: Machine) -> None:
     if not SLOWEST_RPM < rpm <= FASTEST_RPM:
         raise Unreadable(
-            f"A speed of {rpm:g} rpm is outside the range that can be diagnosed, above {SLOWEST_RPM} and up to {FASTEST_RPM}",
+            f"A speed of {rpm:g} rpm is outside the range that is diagnosed: over {SLOWEST_RPM}, up to {FASTEST_RPM}",
             "Give the shaft's speed in revolutions a minute, not in Hz",
         )
     needed_hz = 2 * (LOWEST_ORDER + TEETH[-1] * highest_order(machine.bearing)) * rpm / 60
