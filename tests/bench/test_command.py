@@ -123,6 +123,14 @@ def test_a_new_result_replaces_only_that_of_the_same_trial(tmp_path):
     assert read_results(tmp_path / "results.csv") == [again, other]
 
 
+def test_a_results_file_in_another_form_is_refused_and_left_alone(tmp_path):
+    path, text = tmp_path / "results.csv", "study;experiment;method;variant;split;seed;plant;accuracy\n"
+    path.write_text(text)
+    with pytest.raises(FedfaultError, match="does not begin with the line study,experiment,"):
+        add_results(path, [])
+    assert path.read_text() == text
+
+
 def test_the_target_is_half_the_papers_errors_on_the_mean_over_seeds():
     results = [
         Result(study="single-site", experiment=number, method="mrae-ag", seed=seed, accuracy=accuracy)

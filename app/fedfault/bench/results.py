@@ -46,6 +46,9 @@ class Result(Trial):
     accuracy: float = Field(ge=0, le=100)
 
 
+_COLUMNS = list(Result.model_fields)
+
+
 def choose_trials(
     study: Study,
     numbers: Sequence[int] = (),
@@ -72,12 +75,15 @@ def choose_trials(
 def read_results(path: Path) -> list[Result]:
     remedy = "Restore the file, or write a new one with `fedfault bench all --out`."
     try:
-        rows = csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig")), restkey="surplus cells")
+        lines = csv.reader(io.StringIO(path.read_text(encoding="utf-8-sig")))
+        rows = (row for line in lines if any(row := [cell.strip() for cell in line]))
+        if [cell.lower() for cell in next(rows, [])] != _COLUMNS:
+            raise FedfaultError(f"{path} does not begin with the line {','.join(_COLUMNS)}. {remedy}")
         return [
-            Result.model_validate({k: cell for k, cell in row.items() if cell}) for row in rows if any(row.values())
+            Result.model_validate({k: cell for k, cell in zip(_COLUMNS, row, strict=False) if cell}) for row in rows
         ]
     except ValidationError as error:
-        raise FedfaultError(f"{path}, line {rows.line_num}: {describe(error)}. {remedy}") from error
+        raise FedfaultError(f"{path}, line {lines.line_num}: {describe(error)}. {remedy}") from error
     except (OSError, UnicodeDecodeError, csv.Error) as error:
         raise FedfaultError(f"Cannot read {path}: {error}. {remedy}") from error
 
@@ -87,7 +93,7 @@ def add_results(path: Path, new: Iterable[Result]) -> None:
     earlier = read_results(path) if path.exists() else []
     latest = {tuple(getattr(one, field) or 0 for field in Trial.model_fields): one for one in (*earlier, *new)}
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(Result.model_fields), lineterminator="\n")
+    writer = csv.DictWriter(text, _COLUMNS, lineterminator="\n")
     writer.writeheader()
     writer.writerows(latest[trial].model_dump() for trial in sorted(latest))
     write_atomically(path, text.getvalue())
