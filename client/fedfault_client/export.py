@@ -2,11 +2,10 @@
 
 import io
 import json
+import os
 import warnings
 
-import numpy as np
 import onnx
-import onnxruntime
 import torch
 from torch import Tensor
 
@@ -35,7 +34,7 @@ def to_onnx(diagnoser: Diagnoser) -> bytes:
     """Each window's features in, its probabilities out. onnxruntime has to agree with us before it is handed over."""
     model, windows, traced = diagnoser.model, _Windows(diagnoser), io.BytesIO()
     probes = _probes(model, 64)
-    ours = windows(probes).numpy()  # first, so that what is worked out only once enters the graph as a constant
+    ours = windows(probes)  # first, so that what is worked out only once enters the graph as a constant
     with warnings.catch_warnings(action="ignore"):  # the tracer warns of every constant, and the check below is surer
         torch.onnx.export(
             windows,
@@ -51,10 +50,16 @@ def to_onnx(diagnoser: Diagnoser) -> bytes:
     graph.graph.output[0].type.tensor_type.shape.dim[1].dim_value = len(model.classes)
     onnx.helper.set_model_props(graph, {key: json.dumps(value) for key, value in _metadata(model).items()})
     content: bytes = graph.SerializeToString()
-    [theirs] = onnxruntime.InferenceSession(content).run([OUTPUT], {INPUT: probes.numpy()})
-    if not np.allclose(theirs, ours, rtol=0, atol=_TOLERANCE):
+    if not torch.allclose(_run(content, probes), ours, rtol=0, atol=_TOLERANCE):
         raise FedfaultError("onnxruntime gives other probabilities than fedfault, so nothing is written. Upgrade it.")
     return content
+
+
+def _run(content: bytes, features: Tensor) -> Tensor:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reports to its makers unless it finds this as it starts
+    import onnxruntime
+
+    return torch.from_numpy(onnxruntime.InferenceSession(content).run([OUTPUT], {INPUT: features.numpy()})[0])
 
 
 def _metadata(model: Model) -> dict[str, object]:

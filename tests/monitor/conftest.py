@@ -1,3 +1,4 @@
+import os
 from itertools import count
 
 import pytest
@@ -5,6 +6,8 @@ from typer.testing import CliRunner
 
 from fedfault.cli import app
 from monitor.rig import Watch
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before any test imports onnxruntime itself
 
 
 @pytest.fixture

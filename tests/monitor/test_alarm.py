@@ -1,4 +1,5 @@
 from itertools import accumulate
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -7,6 +8,8 @@ from hypothesis import strategies as st
 from fedfault_client.diagnosis import Diagnosis
 from fedfault_client.evidence import Evidence
 from fedfault_client.monitoring.alarm import AlarmRule, Condition, finding
+from fedfault_client.monitoring.catalogue import machine_of
+from fedfault_client.plant.recording import Recording
 
 
 def diagnosis(verdict, best=None, evidence=None, **probabilities):
@@ -65,6 +68,20 @@ def test_an_alarm_takes_enough_faults_and_enough_faults_raise_it(story, rule):
     if any(one.state == "alarm" for one in conditions(story, rule)):
         assert story.count("o") + story.count("i") >= rule.raise_after
     assert conditions(story + "o" * rule.raise_after, rule)[-1].state == "alarm"
+
+
+@pytest.mark.parametrize(
+    ("file", "machine"),
+    [
+        ("a.wav", "machine"),
+        ("101/a.wav", "101"),
+        ("2026/03/01/a.wav", "machine"),
+        ("2026-03-01T06/hall b/pump/a.wav", "hall b/pump"),
+        ("pump/20260301/a.wav", "pump"),
+    ],
+)
+def test_subfolders_other_than_dates_have_alarms_of_their_own(file, machine):
+    assert machine_of(Recording(Path(file), file)) == machine
 
 
 def test_the_named_fault_is_the_commonest_and_does_not_flap():

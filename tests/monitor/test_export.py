@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +61,14 @@ def test_the_documented_example_agrees_with_diagnose(demo_run, cli, tmp_path, mo
     assert dict(zip(names["classes"], names["probabilities"][0], strict=True)) == pytest.approx(
         diagnosis.probabilities, abs=1e-4
     )
+
+
+def test_export_starts_no_telemetry(demo_run, tmp_path):
+    """With its telemetry on, onnxruntime leaves a device id and a queue of events in the cache folder."""
+    environment = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    command = [sys.executable, "-m", "fedfault", "export", demo_run.model, "--out", tmp_path / "model.onnx"]
+    subprocess.run(command, env=environment, check=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
 
 
 def test_info_describes_a_plants_copy_and_the_servers(demo_run, cli):

@@ -1,5 +1,6 @@
 """What a plant says about each file that may land in its folder, whether or not recordings.csv lists it."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from fedfault_common.errors import FedfaultError
 from fedfault_common.logs import printable
 
 _UNNAMED = "machine"
+_DATE_FOLDERS = re.compile(r"/20\d\d[\d_. :TWZ-]*(/\d\d?){0,3}(?=/|$)")
 
 
 class Catalogue:
@@ -41,5 +43,5 @@ class Catalogue:
 
 def machine_of(recording: Recording) -> str:
     """Whose alarm a recording moves. Subfolders, other than dates, are kept apart: one must not clear another's."""
-    worded = [folder for folder in recording.file.split("/")[:-1] if any(map(str.isalpha, folder))]
-    return recording.machine or "/".join(worded) or _UNNAMED
+    folders = f"/{recording.file}".rpartition("/")[0]
+    return recording.machine or _DATE_FOLDERS.sub("", folders).strip("/") or _UNNAMED
