@@ -5,11 +5,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
-from fedfault.memory import train_in_memory
-from fedfault.synthetic import write_demo
-from fedfault_client.site import FolderSite
-from fedfault_common.settings import read_federation
-
+# Before anything imports torch: threads would spin, and change the last bits of the weights.
 for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(pool, "1")
 
@@ -34,6 +30,11 @@ def public_data():
 @pytest.fixture(scope="session")
 def demo_run(tmp_path_factory):
     """The demo's synthetic plants, trained in memory. `model` is that of the plant without labels."""
+    from fedfault.memory import train_in_memory
+    from fedfault.synthetic import write_demo
+    from fedfault_client.site import FolderSite
+    from fedfault_common.settings import read_federation
+
     folder = tmp_path_factory.mktemp("demo")
     demo, run = write_demo(folder), folder / "run"
     sites = [FolderSite(plant, run / "plants" / plant.name) for plant in demo.plants]

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 from torch import Tensor
 
+from fedfault_client.baseline import Baseline
 from fedfault_client.evidence import Evidence, explain
 from fedfault_client.examine import Examined, examine_all, examine_samples
-from fedfault_client.history import History
 from fedfault_client.novelty import unfamiliar
 from fedfault_client.plant.settings import PlantSettings, Setup
 from fedfault_client.predictor import Predictor
@@ -64,9 +64,9 @@ class Diagnoser:
 
     def diagnose_files(self, *paths: str | Path, rpm: float | None = None) -> Iterator[Diagnosis]:
         """Each path is a recording or a plant folder. `rpm` replaces any speed that is given there."""
-        for plant in open_targets([Path(path) for path in paths], self.profile.settings, rpm):
-            for examined in examine_all(plant.recordings, plant.settings, self.model.features, cache=False):
-                yield self.judge(examined, plant.settings)
+        for settings, recordings in open_targets([Path(path) for path in paths], self.profile.settings, rpm):
+            for examined in examine_all(recordings, settings, self.model.features, cache=False):
+                yield self.judge(examined, settings)
 
     def judge(self, examined: Examined, settings: PlantSettings) -> Diagnosis:
         recording = examined.recording
@@ -74,11 +74,11 @@ class Diagnoser:
         if obstacle := self._obstacle(examined):
             return Diagnosis(file=recording.file, machine=recording.machine, time=recording.time, reason=obstacle)
         setup = settings.setup(recording.machine)
-        history = self.profile.history(recording.machine, setup.machine)
-        probabilities = self._probabilities(examined, history)
+        baseline = self.profile.baseline(recording.machine, setup.machine)
+        probabilities = self._probabilities(examined, baseline)
         best = max(probabilities, key=probabilities.__getitem__)
         evidence = explain(examined.measurements, best, setup.machine)
-        objection = self._not_healthy(examined, setup, evidence, history) if is_healthy(best) else None
+        objection = self._not_healthy(examined, setup, evidence, baseline) if is_healthy(best) else None
         objection = objection or doubt(probabilities)
         return Diagnosis(
             file=recording.file,
@@ -107,15 +107,17 @@ class Diagnoser:
         predictor = predictor or self.predictor
         return predictor.log_probabilities(self._network, predictor.inputs(blocks)) / self.profile.temperature
 
-    def _probabilities(self, examined: Examined, history: History | None) -> dict[str, float]:
+    def _probabilities(self, examined: Examined, baseline: Baseline | None) -> dict[str, float]:
         """A signature counts only on a machine that was trained with, recorded as it was then."""
-        known = history is not None and history.covers(examined.blocks)
+        known = baseline is not None and baseline.covers(examined.blocks)
         blocks = {block: torch.tensor(rows) for block, rows in examined.blocks.items()}
         windows = self.window_logits(blocks, self.predictor if known else self._for_strangers)
         pooled = recording_probabilities(windows, self.model.classes)
         return {name: round(share, 4) for name, share in zip(self.model.classes, pooled.tolist(), strict=True)}
 
-    def _not_healthy(self, examined: Examined, setup: Setup, evidence: Evidence, history: History | None) -> str | None:
+    def _not_healthy(
+        self, examined: Examined, setup: Setup, evidence: Evidence, baseline: Baseline | None
+    ) -> str | None:
         """Why the network's `healthy` cannot be passed on."""
         if examined.lost_seconds > _MOST_LOST * examined.seconds:
             return f"{examined.lost_seconds:.1f} s of {examined.seconds:.1f} s is unusable. Check the sensor"
@@ -124,7 +126,7 @@ class Diagnoser:
                 return f"the {sensor.kind} channels are unusable, and the rest shows no fault. Check the sensor"
         if evidence.supports is False:
             return f"the model finds no fault that it knows, but the signal does not look healthy: {evidence.text}"
-        return unfamiliar(history.healthy, examined.blocks) if history and history.healthy else None
+        return unfamiliar(baseline.healthy, examined.blocks) if baseline and baseline.healthy else None
 
 
 def load_model(path: str | Path) -> Diagnoser:

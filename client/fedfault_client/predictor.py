@@ -52,8 +52,5 @@ class Predictor:
     def _of_kind(self, log_probabilities: Tensor) -> Tensor:
         """For each class, the log probability of all classes of its kind together."""
         kinds = [bearing_fault(name) for name in self.model.classes]
-        total = torch.empty_like(log_probabilities)
-        for kind in set(kinds):
-            columns = [i for i, other in enumerate(kinds) if other == kind]
-            total[:, columns] = log_probabilities[:, columns].logsumexp(1, keepdim=True)
-        return total
+        apart = torch.tensor([[0.0 if kind == other else -torch.inf for other in kinds] for kind in kinds])
+        return (log_probabilities[:, None] + apart).logsumexp(2)

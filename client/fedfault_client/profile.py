@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, ValidationError
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from fedfault_client.history import History, learn_history
+from fedfault_client.baseline import Baseline, learn_baseline
 from fedfault_client.learning.examples import NO_LABEL, Examples, at_most
 from fedfault_client.learning.losses import class_centres
 from fedfault_client.learning.pseudo_labels import by_recording
@@ -33,13 +33,13 @@ class Profile(Settings):
     alike: bool = False
     temperature: PositiveFloat = 1.0
     trained: tuple[str, ...] = ()
-    histories: dict[str, History] = Field(default_factory=dict)
+    baselines: dict[str, Baseline] = Field(default_factory=dict)
 
-    def history(self, name: str | None, machine: Machine) -> History | None:
+    def baseline(self, name: str | None, machine: Machine) -> Baseline | None:
         """A recording that names no machine is taken to be of the only one."""
-        only = next(iter(self.histories.values())) if len(self.histories) == 1 and name is None else None
-        history = self.histories.get(_key(name), only)
-        return history if history and history.is_of(machine) else None
+        only = next(iter(self.baselines.values())) if len(self.baselines) == 1 and name is None else None
+        baseline = self.baselines.get(_key(name), only)
+        return baseline if baseline and baseline.is_of(machine) else None
 
     def trained_on(self, digest: str) -> bool:
         return digest[:_DIGEST_LENGTH] in self.trained
@@ -60,7 +60,7 @@ def fit_profile(model: Model, checked: CheckedPlant, examples: Examples, *, alik
         settings=checked.plant.settings,
         alike=alike,
         temperature=_calibrate(predictor, examples),
-        histories=_histories(predictor, checked, examples),
+        baselines=_baselines(predictor, checked, examples),
         trained=tuple(sorted(checked.usable[number].digest[:_DIGEST_LENGTH] for number in trained)),
     )
 
@@ -69,22 +69,22 @@ def _key(machine: str | None) -> str:
     return canonical_label(machine or "")
 
 
-def _histories(predictor: Predictor, checked: CheckedPlant, examples: Examples) -> dict[str, History]:
+def _baselines(predictor: Predictor, checked: CheckedPlant, examples: Examples) -> dict[str, Baseline]:
     numbers = defaultdict(list)
     for number, examined in enumerate(checked.usable):
         numbers[_key(examined.recording.machine)].append(number)
     healthy_classes = torch.tensor([is_healthy(name) for name in predictor.model.classes])
-    histories = {}
+    baselines = {}
     for name, recordings in numbers.items():
         rows = torch.isin(examples.recordings, torch.tensor(recordings)).nonzero()[:, 0]
-        rows = at_most(rows, _MOST_WINDOWS, seeded(0, "history"))
+        rows = at_most(rows, _MOST_WINDOWS, seeded(0, "baseline"))
         guesses = by_recording(_answers(predictor, examples, rows), examples.recordings[rows]).argmax(1)
         healthy = rows[healthy_classes[guesses.where(examples.labels[rows] == NO_LABEL, examples.labels[rows])]]
         everything, sound = (
             {b: block[some].numpy() for b, block in examples.blocks.items()} for some in (rows, healthy)
         )
-        histories[name] = learn_history(checked.plant.settings.setup(name).machine, everything, sound)
-    return histories
+        baselines[name] = learn_baseline(checked.plant.settings.setup(name).machine, everything, sound)
+    return baselines
 
 
 def _answers(predictor: Predictor, examples: Examples, rows: Tensor) -> Tensor:

@@ -46,16 +46,15 @@ class Layout:
     def initial_parameters(self, generator: torch.Generator) -> Tensor:
         """Glorot's uniform weights, and biases of 0.
 
-        A tanh network's last layer starts at 0, so that all that it ever answers was learned from some plant.
+        A tanh network's last layer starts at 0, so that all that it ever answers was learned from some plant. Its
+        first starts small: a few labels correct few of those weights, and the rest would pass on a new speed as noise.
         """
         sigmoid = self.architecture.activation == "sigmoid"
+        gains = {"encoder1": min(1, math.sqrt(12 / self.inputs)), "gate": 0, list(self.layers)[-1]: 0}
         parts = []
-        for into, out in self.layers.values():
-            bound = (4 if sigmoid else 1) * math.sqrt(6 / (into + out))
-            weight = torch.empty(out, into).uniform_(-bound, bound, generator=generator)
-            parts += [weight.flatten(), torch.zeros(out)]
-        if not sigmoid:
-            parts[-2].zero_()
+        for name, (into, out) in self.layers.items():
+            bound = (4 if sigmoid else gains.get(name, 1)) * math.sqrt(6 / (into + out))
+            parts += [torch.empty(out * into).uniform_(-bound, bound, generator=generator), torch.zeros(out)]
         return torch.cat(parts)
 
 

@@ -32,7 +32,7 @@ class Recipe(Settings):
 
     # At the plant
     optimiser: Literal["sgd", "adam"] = "sgd"
-    learning_rate: PositiveFloat = 0.05
+    learning_rate: PositiveFloat = 0.1
     weight_decay: NonNegativeFloat = 0.003
     local_steps: PositiveInt = Field(10, le=100_000)
     batch_size: PositiveInt = Field(64, le=65_536)
@@ -40,7 +40,7 @@ class Recipe(Settings):
     input_noise: NonNegativeFloat = 0.3
     reconstruction: Literal["recursive", "layerwise", "plain", "variational", "none"] = "recursive"
     reconstruction_weight: NonNegativeFloat = 0.1
-    keep_reconstructing: bool = True
+    keep_reconstructing: bool = False
     labels_from_start: bool = True
     classifier: Literal["fine-tuned", "separate", "k-means"] = "fine-tuned"
     pretraining_steps: NonNegativeInt = Field(0, le=100_000)

@@ -1,5 +1,6 @@
 """federation.toml: what the plants train together, and how."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,6 +33,10 @@ class Federation(Settings):
     variant: Variant = "default"
     features: FeatureSettings = FeatureSettings()
     training: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it). Read it through `recipe`.
+
+    @classmethod
+    def known_keys(cls) -> Mapping[str, Any]:
+        return {**super().known_keys(), "training": Recipe}
 
     @field_validator("classes")
     @classmethod

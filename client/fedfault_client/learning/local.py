@@ -10,7 +10,7 @@ from fedfault_client.learning.clusters import classify_by_clusters
 from fedfault_client.learning.descent import descend
 from fedfault_client.learning.examples import NO_LABEL, Examples, at_most
 from fedfault_client.learning.pretraining import pretrain
-from fedfault_client.learning.pseudo_labels import agreed_labels, by_recording, centres_by_class, screen
+from fedfault_client.learning.pseudo_labels import agreed_labels, by_recording, centres_by_class, evened, screen
 from fedfault_client.predictor import Predictor
 from fedfault_common.messages import Train
 from fedfault_common.network import Network
@@ -66,9 +66,8 @@ class LocalTraining:
         if self.recipe.pseudo_labels == "screened":
             return screen(features, centres)
         predictions = self.predictor.log_probabilities(self.order.model.network, self.unlabelled)
-        return agreed_labels(
-            by_recording(predictions, self.recordings), by_recording(features, self.recordings), centres
-        )
+        predictions, features = by_recording(predictions, self.recordings), by_recording(features, self.recordings)
+        return agreed_labels(evened(predictions) if self.predictor.alike else predictions, features, centres)
 
     def _train(self, guesses: Tensor | None) -> None:
         recipe = self.recipe

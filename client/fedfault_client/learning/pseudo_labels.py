@@ -7,6 +7,7 @@ from fedfault_client.learning.examples import NO_LABEL
 from fedfault_client.learning.losses import class_centres
 
 _CONFIDENT = 0.8
+_MOST_EVENING = 1.0  # nats. Twice this would force faults on a history that is all healthy.
 
 
 def screen(features: Tensor, centres: dict[int, Tensor]) -> Tensor:
@@ -32,8 +33,18 @@ def by_recording(values: Tensor, recordings: Tensor) -> Tensor:
     return means[torch.searchsorted(numbers, recordings)]
 
 
+def evened(log_probabilities: Tensor) -> Tensor:
+    """A new speed or load shifts every signature the same way, which starves some classes. Undo a little of that."""
+    offsets = torch.zeros(log_probabilities.shape[1])
+    for _ in range(20):
+        shares = (log_probabilities + offsets).softmax(1).mean(0)
+        offsets = (offsets - (shares * len(offsets)).log()).clamp(-_MOST_EVENING, _MOST_EVENING)
+    return log_probabilities + offsets
+
+
 def agreed_labels(log_probabilities: Tensor, features: Tensor, centres: dict[int, Tensor]) -> Tensor:
     """The prediction, where screening gives the same. A missing centre is made from confident predictions."""
     confidence, predicted = log_probabilities.softmax(1).max(1)
-    own = centres_by_class(features, predicted.where(confidence >= _CONFIDENT, NO_LABEL))
+    confident = centres_by_class(features, predicted.where(confidence >= _CONFIDENT, NO_LABEL))
+    own = centres_by_class(features, predicted) | confident  # a class with no centre could never be accepted
     return predicted.where(screen(features, own | centres) == predicted, NO_LABEL)

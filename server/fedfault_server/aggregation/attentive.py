@@ -34,14 +34,25 @@ class Attentive(Aggregation):
         self.shares = trust.shares(labelled)
         self.votes = self.recall("vote", torch.ones(1))[:, 0]
         answers = self._answers(self.thetas)
-        self.att = attention(answers, self._answers(self.combine()))
+        self.att = attention(answers, self._answers(self._consensus(labelled)))
         if self.recipe.attention:
-            # Until it has had labels or pseudo-labels, a plant's classifier answers nothing, and so opposes nobody.
-            aligned = trust.vote_by_attention(self.att, labelled).where(answers.any(1), 1)
-            agreements = [self.assessments[name].agreement for name in self.names]
-            agreed = trust.vote_by_agreement(torch.tensor([torch.nan if one is None else one for one in agreements]))
-            self.votes = trust.next_votes(self.votes, aligned * agreed)
+            self.votes = trust.next_votes(self.votes, self._deserved(labelled, silent=~answers.any(1)))
         self.remember("vote", self.votes[:, None])
+
+    def _deserved(self, labelled: Tensor, silent: Tensor) -> Tensor:
+        assessments = [self.assessments[name] for name in self.names]
+        aligned = trust.vote_by_attention(self.att, labelled)
+        if not self.model.rounds:  # the first model answers nothing, and a plant without labels leaves it so
+            aligned = aligned.where(~silent, 1)
+        agreement = torch.tensor([torch.nan if one.agreement is None else one.agreement for one in assessments])
+        deserved = aligned * trust.vote_by_agreement(agreement)
+        return trust.hear_sole_teachers(deserved, agreement, [one.centres.keys() for one in assessments])
+
+    def _consensus(self, labelled: Tensor) -> Tensor:
+        """θ_FL with no update longer than the typical one, so that a plant cannot win agreement by shouting."""
+        updates = self.thetas - self.model.parameters
+        typical = float(trust.typical(updates.norm(dim=1), labelled))
+        return self.model.parameters + weighted_sum(self._pk(self.z, self.gamma), updates.renorm(2, 0, typical))
 
     def _answers(self, parameters: Tensor) -> Tensor:
         """The logits for the probes, less their means: a plant that has seen only one class shifts them all alike."""

@@ -1,0 +1,68 @@
+"""demo, train and diagnose, as processes."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+
+def fedfault(*words, cwd=None):
+    return subprocess.run([sys.executable, "-m", "fedfault", *map(str, words)], capture_output=True, text=True, cwd=cwd)
+
+
+def test_the_demo_trains_diagnoses_and_leaves_nothing_behind(tmp_path):
+    done = fedfault("demo", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.splitlines()[-1] == "12 of 12 verdicts are right. The signals are synthetic."
+    assert "Round 30/30: α 1.00" in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_train_then_diagnose(demo_run, tmp_path):
+    demo = demo_run.demo
+    done = fedfault("--log-json", "train", demo.federation, demo.plants[1], "--out", tmp_path)
+    assert done.stdout == f"{tmp_path / 'model.safetensors'}\n"
+    assert [line["round"] for line in map(json.loads, done.stderr.splitlines()) if "loss" in line] == [*range(1, 31)]
+    model = tmp_path / "plants" / "river-pumps" / "model.safetensors"
+    answers = [json.loads(line) for line in fedfault("diagnose", model, demo.exam, "--json").stdout.splitlines()]
+    assert {answer["file"]: answer["best"] for answer in answers} == demo.truth
+    assert all(answer.keys() >= {"verdict", "confidence", "reason"} for answer in answers)
+
+
+def test_a_bad_file_gets_unknown_and_its_name_stays_text(demo_run, tmp_path):
+    bad = tmp_path / "[red]\x1b[2J\nx.wav"
+    bad.write_bytes(b"RIFF")
+    done = fedfault("diagnose", demo_run.model, bad, demo_run.demo.exam / "0001.wav")
+    _, first, second = done.stdout.splitlines()
+    assert first.split()[:2] == [f"{tmp_path}/[red]\\x1b[2J\\nx.wav", "unknown"]
+    assert second.split()[1] == demo_run.demo.truth["0001.wav"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("diagnose nothing {exam}", "There is no model file at nothing"),
+        ("diagnose {model} nothing", "There is no file or folder at nothing"),
+        ("diagnose {model} {exam} --rpm 0", "0 rpm is impossible"),
+        ("train {federation} {exam} --out run", "needs labels of at least two classes"),
+        ("train {federation} {exam} --out run --method fedavg", "fedavg is federated"),
+        ("simulate {federation} {exam} --out run --method best", "there is no method 'best'"),
+        ("demo --out {exam}", "is not empty"),
+    ],
+)
+def test_a_mistake_gets_one_clear_line(demo_run, tmp_path, words, message):
+    places = {"model": demo_run.model, "exam": demo_run.demo.exam, "federation": demo_run.demo.federation}
+    done = fedfault(*(word.format(**places) for word in words.split()), cwd=tmp_path)
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, done.stdout) == (1, "")
+    assert message in line
+
+
+def test_help_imports_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "fedfault", "--help"], capture_output=True, text=True
+    )
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"torch", "numpy", "pydantic", "flwr", "structlog"}
