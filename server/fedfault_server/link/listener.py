@@ -24,17 +24,21 @@ _PATROL_S = 0.25
 
 
 class Listener:
-    """It listens from when it is made, and serves inside `with`. `register` gives the register as it stands now."""
+    """It listens from when it is made, and serves inside `with`. `register` gives the register as it stands now.
+
+    `record` keeps the audit log. A simulation has none, and reports no strangers: its own crowd can slow a handshake.
+    """
 
     def __init__(
         self,
         address: wire.Address,
         credentials: Credentials,
         register: Callable[[], Register],
-        record: Callable[[Event], None] = lambda _event: None,
+        record: Callable[[Event], None] | None = None,
     ) -> None:
         self.grid = LinkGrid()
-        self._register, self._record = register, record
+        self._register, self._record = register, record or (lambda _event: None)
+        self._audited = record is not None
         self._strangers = Strangers()
         self._closing = threading.Event()
         self._patrol = threading.Thread(target=self._keep_patrolling, daemon=True)
@@ -106,7 +110,7 @@ class Listener:
                     line.close(objection)
 
     def _report_strangers(self, *, closing: bool = False) -> None:
-        if count := self._strangers.collect(closing=closing):
+        if (count := self._strangers.collect(closing=closing)) and self._audited:
             reason = (
                 f"{count} connection(s) showed no certificate of this federation: "
                 "a stranger, another federation's plant, or a link that broke during the handshake"

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 
-_HANDSHAKE_S = 5
+_HANDSHAKE_S = 10
 
 
 class Strangers:
