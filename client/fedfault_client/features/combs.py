@@ -82,7 +82,7 @@ class Peaks:
         )
 
     def _places(self, orders: Orders) -> NDArray[np.intp]:
-        return np.minimum(np.rint(orders / self.envelope.step).astype(np.intp), len(self.heights) - 1)
+        return np.asarray(np.minimum(orders / self.envelope.step + 0.5, len(self.heights) - 1), np.intp)
 
 
 def find_peaks(envelope: Envelope, line_frequency_hz: float | None) -> tuple[Peaks, Peaks]:

@@ -9,9 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
-from fedfault_client.features.transform import Transform, fade_ends, floor_between_peaks, power
+from fedfault_client.features.fourier import Bins, fast_length, forward, power
+from fedfault_client.features.transform import Transform, fade_ends, floor_between_peaks
 from fedfault_client.segment import Samples
 
 LOWEST_ORDER = 4  # below this lie drift and the shaft's own motion, and no impact rings
@@ -64,9 +64,9 @@ def envelope(window: Transform, shaft_hz: float, top_order: float) -> Envelope:
     fade_ends(taper, FADE)
     taper /= taper.sum()
     bands -= (bands @ taper)[:, None]
-    bands *= taper
+    bands *= taper * (OVERSAMPLING * size)
     step = 1 / (OVERSAMPLING * per_order)
-    spectra = fft.rfft(bands, OVERSAMPLING * size)[:, : int(top_order / step) + 1]
+    spectra = forward(bands, OVERSAMPLING * size)[:, : int(top_order / step) + 1]
     depths = power((views @ spectra.view(np.float32)).view(np.complex64))
     noise = views**2 @ np.tile(counts, len(bins)) * size * (taper @ taper)
     floor = floor_between_peaks(depths, round(FLOOR_ORDERS / step))
@@ -88,18 +88,21 @@ def _views(channels: int, counts: Samples) -> tuple[Samples, Samples]:
     return together, np.vstack([together, alone.reshape(-1, together.shape[1])])
 
 
-def _slice_energies(bins: NDArray[np.complex64], width: int) -> Samples:
+def _slice_energies(bins: Bins, width: int) -> Samples:
     """The squared envelope of each run of `width` whitened bins, shaped (channels, slices, time).
 
     Many short inverse transforms cost less than a long one, and their energies add up to that of any wider band.
     """
     channels, count = bins.shape
+    size = fast_length(3 * width // 2)  # so that nothing folds back below half the width
     magnitude = np.abs(bins)
     magnitude += EMPTY * magnitude.mean(-1, keepdims=True) + np.float32(1e-20)
-    white = np.zeros((channels, -(-count // width) * width), np.complex64)
-    np.multiply(bins, np.reciprocal(magnitude, out=magnitude), out=white[:, :count])
-    size = fft.next_fast_len(3 * width // 2, real=True)  # so that nothing folds back below half the width
-    return power(fft.ifft(white.reshape(channels, -1, width), size, norm="forward"))
+    gains = np.divide(size, magnitude, out=magnitude)
+    slices = np.zeros((channels, -(-count // width), size), np.complex64)
+    for index, start in enumerate(range(0, count, width)):
+        run = np.s_[:, start : start + width]
+        np.multiply(bins[run], gains[run], out=slices[:, index, : min(width, count - start)])
+    return power(np.fft.ifft(slices, out=slices))
 
 
 def _crest_db(energies: Samples, run: int) -> float:

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft
 
-from fedfault_client.features.transform import Transform, block_medians, power
+from fedfault_client.features.fourier import forward, power
+from fedfault_client.features.transform import Transform, block_medians
 from fedfault_client.segment import Samples
 
 FEWEST_LEVELS = 8
@@ -55,15 +54,17 @@ def waveform_defect(channel: Samples) -> Defect | None:
     return CLIPPED if at_limits > MOST_CLIPPED * len(channel) else None
 
 
-def change_db(channel: Samples) -> float:
-    """The largest difference between the spectra of two parts of a channel, averaged over eight bands."""
-    starts = np.arange(PARTS * FRAMES) * (len(channel) - FRAME - 1) // (PARTS * FRAMES - 1)
-    frames = np.diff(sliding_window_view(channel, FRAME + 1)[starts])
-    frames /= np.abs(frames).max() + np.float32(1e-37)
-    bands = (power(fft.rfft(frames * FRAME_TAPER)) @ FRAME_BANDS).reshape(PARTS, FRAMES, -1)
+def changes_db(samples: Samples, channels: list[int]) -> list[float]:
+    """For each of these channels, the largest difference between the spectra of two parts, averaged over 8 bands."""
+    starts = np.arange(PARTS * FRAMES) * (samples.shape[1] - FRAME - 1) // (PARTS * FRAMES - 1)
+    places = starts[:, None] + np.arange(FRAME + 1)
+    frames = np.diff([samples[channel][places] for channel in channels])
+    frames *= FRAME_TAPER / (np.abs(frames).max((1, 2), keepdims=True) + np.float32(1e-37))
+    bands = (power(forward(frames)) @ FRAME_BANDS).reshape(len(channels), PARTS, FRAMES, -1)
     # The quieter frames of each part, since impacts come and go in a live signal too.
-    levels = 10 * np.log10(np.sort(bands, 1)[:, FRAMES // 4] + 1e-6 * bands.mean() + 1e-30)
-    return float(np.abs(levels[:, None] - levels).mean(-1).max())
+    quiet = np.sort(bands, 2)[:, :, FRAMES // 4]
+    levels = 10 * np.log10(quiet + 1e-7 * quiet.max((1, 2), keepdims=True) + 1e-30)
+    return [float(change) for change in np.abs(levels[:, :, None] - levels[:, None]).mean(-1).max((1, 2))]
 
 
 def spectrum_defects(window: Transform) -> list[Defect | None]:

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
+from fedfault_client.features.fourier import Bins, fast_length, forward, power
 from fedfault_client.segment import Samples
-
-Bins = NDArray[np.complex64]
 
 
 @dataclass(frozen=True)
@@ -24,6 +22,9 @@ class Transform:
     filled: float
 
     def of(self, channels: list[int]) -> "Transform":
+        """Some of the channels, in their present order."""
+        if len(channels) == len(self.bins):
+            return self
         return Transform(self.bins[channels], self.scale[channels], self.step_hz, self.filled)
 
     def hann_power(self, count: int | None = None) -> Samples:
@@ -33,23 +34,23 @@ class Transform:
         np.add(bins[:, :-2], bins[:, 2:], out=tapered[:, 1:-1])
         tapered[:, 1:-1] *= -0.5
         tapered[:, 1:-1] += bins[:, 1:-1]
-        return power(tapered) * np.float32(1 / 3 / self.bins.shape[1] ** 2)
+        return np.float32(4 / 3) * power(tapered)
 
 
 def transform(window: Samples, rate_hz: float) -> Transform:
     """Transform (channels, time), which must be finite."""
     length = window.shape[-1]
-    size = fft.next_fast_len(length, real=True)
+    size = fast_length(length)
     padded = np.zeros((len(window), size), np.float32)
     high, low = window.max(-1, keepdims=True).astype(float), window.min(-1, keepdims=True).astype(float)
     scale = np.maximum((high - low) / 2, 1e-37)
     signal = padded[:, :length]
     np.subtract(window, ((high + low) / 2).astype(np.float32), out=signal)
-    signal /= scale.astype(np.float32)
+    signal *= (1 / scale).astype(np.float32)
     signal -= signal.mean(-1, keepdims=True)
     # The step between the two ends would otherwise be a click that drowns the quiet bands.
     fade_ends(signal, 0.01)
-    return Transform(fft.rfft(padded), scale[:, 0], rate_hz / size, length / size)
+    return Transform(forward(padded), scale[:, 0], rate_hz / size, length / size)
 
 
 def fade_ends(signal: Samples, share: float) -> None:
@@ -58,11 +59,6 @@ def fade_ends(signal: Samples, share: float) -> None:
     ramp = np.sin(np.arange(0.5, count, dtype=np.float32) * np.float32(np.pi / 2 / count)) ** 2
     signal[..., :count] *= ramp
     signal[..., -count:] *= ramp[::-1]
-
-
-def power(bins: Bins) -> Samples:
-    magnitude = np.abs(bins)
-    return np.square(magnitude, out=magnitude)
 
 
 def block_medians(values: Samples, width: int) -> Samples:

@@ -2,8 +2,8 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
+from fedfault_client.features.fourier import forward
 from fedfault_client.segment import Samples
 
 
@@ -23,7 +23,7 @@ def sliding_windows(samples: Samples, window: int, step: int) -> Samples:
 def log_spectrum(windows: Samples) -> Samples:
     """The log magnitude spectrum of (..., window), as (..., window // 2 + 1)."""
     taper = np.hanning(windows.shape[-1] + 2)[1:-1].astype(np.float32)
-    magnitude = np.abs(fft.rfft(windows * taper))
+    magnitude = np.abs(forward(windows * (taper * len(taper))))
     # Float32 resolves nothing further than this below the highest line, so the floor follows the signal's units.
     floor = 1e-7 * magnitude.max(-1, keepdims=True) + np.finfo(np.float32).tiny
     return np.asarray(np.log(magnitude + floor), np.float32)

@@ -1,0 +1,31 @@
+"""Fourier transforms that stay in float32. They are NumPy's, since importing SciPy's costs every command 0.2 s."""
+
+from bisect import bisect_left
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fedfault_client.segment import Samples
+
+Bins = NDArray[np.complex64]
+
+_FAST_LENGTHS = sorted(2**a * 3**b * 5**c for a in range(33) for b in range(9) for c in range(6))
+
+
+def fast_length(length: int) -> int:
+    """A length at least this long, and little longer, that has only small prime factors."""
+    return int(_FAST_LENGTHS[bisect_left(_FAST_LENGTHS, length)])
+
+
+def forward(samples: Samples, size: int | None = None) -> Bins:
+    """The transform of (..., time), padded to `size` and divided by it. Without that division NumPy uses float64."""
+    if size and size > samples.shape[-1]:  # NumPy's own padding takes the rows one at a time
+        padded = np.zeros((*samples.shape[:-1], size), np.float32)
+        padded[..., : samples.shape[-1]] = samples
+        samples = padded
+    return np.asarray(np.fft.rfft(samples, size, norm="forward"), np.complex64)
+
+
+def power(bins: Bins) -> Samples:
+    magnitude = np.abs(bins)
+    return np.asarray(np.square(magnitude, out=magnitude), np.float32)
