@@ -75,7 +75,7 @@ def trial(plant: CheckedPlant, count: int, seed: int) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder of fully labelled plant folders")
-    parser.add_argument("--plants", nargs="+", default=["adi", "itsc"])
+    parser.add_argument("--plants", nargs="+", default=["adi", "itsc", "hit-mfs", "hit-rig"])
     parser.add_argument("--count", type=int, default=5, help="how many more recordings are labelled")
     parser.add_argument("--seeds", type=int, default=10)
     arguments = parser.parse_args()

@@ -12,7 +12,7 @@ from fedfault_client.plant.folder import open_plant, recording_files, unlisted
 from fedfault_client.plant.recording import Recording
 from fedfault_client.plant.settings import PlantSettings
 from fedfault_common.errors import FedfaultError
-from fedfault_common.logs import printable, progress
+from fedfault_common.logs import log, printable, progress
 
 Judged = list[tuple[Examined, Diagnosis]]
 
@@ -46,4 +46,10 @@ def open_survey(model: Path, folder: Path, rpm: float | None = None) -> Survey:
 def plants_copy(model: Path, plant: str) -> Diagnoser:
     """Given a run's folder, the copy that this plant was left with, if it took part."""
     own = model / PLANTS_FOLDER / plant
-    return load_model(own if own.is_dir() else model)
+    diagnoser = load_model(own if own.is_dir() else model)
+    if diagnoser.model.plant is None and diagnoser.model.alike:
+        log.warning(
+            f"{model} has no copy for {plant}, so the server's is used. It cannot use a machine's signature, and may "
+            f"tell only bearing faults apart. Give the model of a plant with such machines, from {PLANTS_FOLDER}/."
+        )
+    return diagnoser

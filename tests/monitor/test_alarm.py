@@ -92,6 +92,10 @@ def test_wavering_between_two_faults_counts_as_a_fault():
     assert finding(diagnosis("unknown", "ball", healthy=0.02, ball=0.5, cage=0.48)) == "ball"
 
 
+def test_knowing_nothing_about_many_faults_is_no_fault():
+    assert finding(diagnosis("unknown", "f0", healthy=0.04, **{f"f{n}": 0.06 for n in range(16)})) == "unknown"
+
+
 def test_velocity_over_the_plants_limit_counts_as_a_fault():
     assert (
         finding(diagnosis("healthy", evidence=Evidence(text="", supports=True, velocity_zone="danger")))

@@ -11,7 +11,7 @@ from fedfault_common.validation import Settings
 State = Literal["alarm", "suspect", "unknown", "healthy"]  # worst first
 
 HIGH_VIBRATION = "high_vibration"
-_SURELY_FAULTY = 0.9
+_SURE_ODDS = 10
 
 
 def fault_probability(diagnosis: Diagnosis) -> float:
@@ -22,8 +22,9 @@ def finding(diagnosis: Diagnosis) -> str:
     """What a recording counts as for the alarm: `healthy`, `unknown` or the name of a fault."""
     if diagnosis.verdict != UNKNOWN and not is_healthy(diagnosis.verdict):
         return diagnosis.verdict
-    # A model that wavers between two faults has no doubt that there is one.
-    if diagnosis.best and fault_probability(diagnosis) > _SURELY_FAULTY:
+    # A model may waver between faults and be sure that there is one. The faults' sum would not show that: it grows
+    # with their number, even when the model knows nothing.
+    if diagnosis.best and diagnosis.probabilities[diagnosis.best] > _SURE_ODDS * (1 - fault_probability(diagnosis)):
         return diagnosis.best
     if diagnosis.evidence and diagnosis.evidence.velocity_zone in ("alert", "danger"):
         return HIGH_VIBRATION
