@@ -61,8 +61,8 @@ def examine_all(
     def one(recording: Recording) -> Examined:
         return examine(recording, settings, features, cache=cache, threads=cores // workers)
 
-    # SciPy's MATLAB reader can crash on a damaged file, which a worker's death keeps from the caller.
-    risky = any(recording.path.suffix.lower() == ".mat" for recording in recordings)
+    # These formats' libraries can crash on a damaged file. It is then a worker that dies, and not the caller.
+    risky = any(recording.path.suffix.lower() in (".mat", ".parquet") for recording in recordings)
     if not ((workers > 1 or risky) and can_fork()):
         yield from in_threads(one, recordings, workers)
         return

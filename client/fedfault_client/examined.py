@@ -1,5 +1,6 @@
 """What examining a recording yields, and its form as bytes: for the cache, and between processes."""
 
+import json
 import math
 from dataclasses import dataclass, replace
 
@@ -72,12 +73,13 @@ def to_bytes(examined: Examined) -> bytes:
         lost_seconds=examined.lost_seconds,
     )
     blocks = (np.asarray(rows, "<f4").tobytes() for rows in examined.blocks.values())
-    return b"".join([header.model_dump_json().encode(), b"\n", *blocks])
+    # A problem may quote a file name that is not UTF-8, which pydantic's own JSON refuses.
+    return b"".join([json.dumps(header.model_dump()).encode(), b"\n", *blocks])
 
 
 def from_bytes(content: bytes, recording: Recording) -> Examined:
     offset = content.index(b"\n") + 1
-    header = _Header.model_validate_json(content[:offset])
+    header = _Header.model_validate(json.loads(content[:offset]))
     blocks = {}
     for block, shape in header.shapes.items():
         blocks[block] = np.frombuffer(content, "<f4", math.prod(shape), offset).reshape(shape).astype(np.float32)

@@ -1,5 +1,6 @@
 """Something wrong with a plant's files, and what to do about it."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from fedfault_common.errors import FedfaultError
@@ -36,6 +37,14 @@ def skipped(cause: str, remedy: str, file: str = "", line: int | None = None) ->
 
 def fatal(cause: str, remedy: str, file: str = "", line: int | None = None) -> Problem:
     return Problem(severity="error", cause=cause, remedy=remedy, file=file, line=line)
+
+
+def alike(problems: Iterable[Problem]) -> list[list[Problem]]:
+    """Group the problems that differ only in their place."""
+    groups: dict[tuple[str, str, str], list[Problem]] = {}
+    for problem in problems:
+        groups.setdefault((problem.severity, problem.cause, problem.remedy), []).append(problem)
+    return list(groups.values())
 
 
 class Unreadable(FedfaultError):

@@ -1,4 +1,7 @@
+import os
 import shutil
+import subprocess
+import sys
 import tomllib
 
 import numpy as np
@@ -71,7 +74,17 @@ def test_copies_with_different_labels_are_all_left_out(plant):
 def test_check_says_what_is_lost_without_a_bearing(plant):
     (plant / "plant.toml").write_text('name = "mill"')
     code, output = run("check", plant)
-    assert (code, "has no bearing" in output, "weak faults are missed" in output) == (0, True, True)
+    [line] = [line for line in output.splitlines() if line.startswith("warning: every recording: ")]
+    assert (code, "guess" in line, "orders or geometry" in line) == (0, True, True)
+
+
+def test_a_name_that_is_not_utf_8_stops_nothing(plant):
+    (plant / "0001.wav").rename(plant / os.fsdecode(b"0001\xe9.mat"))
+    (plant / "recordings.csv").write_text("file\n0001é.mat\n0002.wav\n")
+    done = subprocess.run([sys.executable, "-m", "fedfault", "check", plant], capture_output=True, text=True)
+    assert (done.returncode, done.stderr, "0001é.mat is missing" in done.stdout) == (0, "", True)
+    (plant / "recordings.csv").unlink()
+    assert "whose name is not UTF-8" in run("init", plant)[1]
 
 
 def test_features_stay_within_their_budget(plant, monkeypatch):

@@ -49,7 +49,7 @@ def parse_rows(lines: list[str], first_line: int, layout: Layout, positions: Seq
             if known.all():
                 return Rows(values)
             if len(values) == len(lines):
-                lacking = np.flatnonzero(~known.all(0))
+                lacking = np.flatnonzero(~known.all(0)).tolist()
                 return Rows(values, blanks={positions[at]: first_line + int(known[:, at].argmin()) for at in lacking})
     return _cell_by_cell(lines, first_line, layout, positions)
 

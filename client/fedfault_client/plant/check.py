@@ -8,8 +8,8 @@ from pathlib import Path
 from statistics import median
 
 from fedfault_client.examine import Examined, examine_all
-from fedfault_client.plant.folder import INDEX, SETTINGS, Plant, survey_plant
-from fedfault_client.problems import Problem, fatal, skipped, warning
+from fedfault_client.plant.folder import INDEX, Plant, survey_plant
+from fedfault_client.problems import Problem, alike, fatal, skipped, warning
 from fedfault_common.errors import FedfaultError
 from fedfault_common.feature_settings import FeatureSettings
 from fedfault_common.logs import log, progress
@@ -46,8 +46,6 @@ def check_plant(
     usable, copies = _without_copies([one for one in examined if one.usable])
     problems = [*plant.problems, *(problem for one in examined for problem in one.problems), *copies]
     problems += _odd_speeds(usable)
-    if features.kind == "physics" and not any(problem.severity == "error" for problem in plant.problems):
-        problems += _unknown_bearings(plant)
     if not plant.recordings:
         problems.append(fatal("The plant has no recordings", f"Put them in {folder} and list them in {INDEX}"))
     elif not usable:
@@ -59,9 +57,10 @@ def check_plant(
 def load_plant(folder: Path, classes: Sequence[str] | None, features: FeatureSettings) -> CheckedPlant:
     """Run the checks, log what they find, and refuse a plant that cannot train."""
     checked = check_plant(folder, classes, features)
-    shown = [str(problem) for problem in checked.problems[:_MOST_LOGGED]]
-    if len(checked.problems) > len(shown):
-        shown.append(f"{len(checked.problems) - len(shown)} more problems: `fedfault check {folder}` lists them.")
+    groups = alike(checked.problems)
+    shown = [f"{first}{f' Likewise {len(more):,} more.' if more else ''}" for first, *more in groups[:_MOST_LOGGED]]
+    if left := sum(map(len, groups[_MOST_LOGGED:])):
+        shown.append(f"`fedfault check {folder}` lists {left:,} more problems.")
     if not checked.can_train:
         raise FedfaultError("\n".join([f"The plant in {folder} cannot train.", *shown]))
     for line in shown:
@@ -119,15 +118,3 @@ def _odd_speeds(usable: list[Examined]) -> Iterator[Problem]:
             if not 1 / 8 < rpm / usual < 8:
                 cause = f"A speed of {rpm:g} rpm is implausible for a machine that usually runs at {usual:g}"
                 yield warning(cause, "Check it for a slipped digit, or hertz in place of rpm", INDEX, line)
-
-
-def _unknown_bearings(plant: Plant) -> Iterator[Problem]:
-    for name in dict.fromkeys(plant.settings.machine_named(recording.machine) for recording in plant.recordings):
-        setup = plant.settings.setup(name)
-        if setup.machine.bearing is None and any(sensor.kind == "vibration" for sensor in setup.sensors):
-            yield warning(
-                f"{f'[machines.{name}]' if name else '[machine]'} has no bearing, so its fault orders must be guessed "
-                "from the signal: weak faults are missed, and one kind of fault may be taken for another",
-                "Give `bearing` its bpfo, bpfi, bsf and ftf, or its balls, ball_diameter and pitch_diameter",
-                SETTINGS,
-            )

@@ -39,7 +39,10 @@ def draft_settings(folder: Path, recordings: Sequence[Recording]) -> tuple[str, 
     """The text of plant.toml, and what only the plant can add to it."""
     spread = np.unique(np.linspace(0, len(recordings) - 1, _FILES_OPENED).astype(int))
     looks = [look for position in spread if (look := _look(recordings[position].path))]
-    usual = Counter(look.channels for look in looks).most_common(1)[0][0] if looks else (("vibration", ()),)
+    layouts = Counter(look.channels for look in looks)
+    usual = layouts.most_common(1)[0][0] if layouts else (("vibration", ()),)
+    if len(layouts) > 1:  # names such as X097_DE_time carry their file's number
+        usual = tuple((kind, tuple(re.sub(r"\d{3,}", "*", name) for name in names)) for kind, names in usual)
     has_rate, to_do = all(look.has_rate for look in looks), []
     has_rpm = all(one.rpm for one in recordings) or (bool(looks) and all(look.has_rpm for look in looks))
     name = re.sub(r"[^\w .-]+", "-", folder.resolve().name).lstrip(" .-")[:64] or "plant"

@@ -22,7 +22,8 @@ from fedfault_common.validation import nearest
 
 def file_key(file: str | os.PathLike[str]) -> str:
     """One spelling for a path, whichever system it was typed on."""
-    return unicodedata.normalize("NFC", posixpath.normpath(os.fspath(file).replace("\\", "/"))).casefold()
+    text = os.fspath(file).encode(errors="surrogateescape").decode(errors="replace")  # UTF-8, whatever the locale
+    return unicodedata.normalize("NFC", posixpath.normpath(text.replace("\\", "/"))).casefold()
 
 
 def read_index(

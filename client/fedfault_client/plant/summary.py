@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from fedfault_client.examine import Examined
 from fedfault_client.plant.check import CheckedPlant
-from fedfault_client.problems import Problem
+from fedfault_client.problems import Problem, alike
 
 
 def summary(checked: CheckedPlant) -> Iterator[str]:
@@ -19,7 +19,9 @@ def summary(checked: CheckedPlant) -> Iterator[str]:
         yield from _machine(name, recordings)
     if checked.problems:
         yield ""
-        yield from _problems(checked.problems)
+    usable = {one.recording.file for one in checked.usable}
+    for group in alike(checked.problems):
+        yield from _problems(group, usable)
     errors, warnings = (sum(one.severity == level for one in checked.problems) for level in ("error", "warning"))
     tally = f"{_counted(errors, 'error')}, {checked.skipped:,} skipped, {_counted(warnings, 'warning')}"
     yield ""
@@ -45,24 +47,15 @@ def _machine(name: str, recordings: Sequence[Examined]) -> Iterator[str]:
     yield from (f"  {label:{width}}  {count:6,}  {_duration(seconds[label]):>9}" for label, count in counts.items())
 
 
-def _problems(problems: Sequence[Problem]) -> Iterator[str]:
+def _problems(group: Sequence[Problem], usable: set[str]) -> list[str]:
     """A problem that many files share is stated once, above the list of them."""
-    alike = defaultdict[tuple[str, str, str], list[Problem]](list)
-    for problem in problems:
-        alike[problem.severity, problem.cause, problem.remedy].append(problem)
-    for (severity, cause, remedy), group in alike.items():
-        if len(group) <= 3:
-            yield from (f"{severity}: {problem}" for problem in group)
-        else:
-            yield f"{severity}, {len(group):,} times: {cause}. {remedy}."
-            yield from textwrap.wrap(
-                ", ".join(problem.place for problem in group),
-                120,
-                initial_indent="  ",
-                subsequent_indent="  ",
-                break_long_words=False,
-                break_on_hyphens=False,
-            )
+    if len(group) <= 3:
+        return [f"{problem.severity}: {problem}" for problem in group]
+    first, places = group[0], [problem.place for problem in group]
+    if usable and usable <= set(places):
+        return [f"{first.severity}: {first.at('every recording')}"]
+    listed = textwrap.wrap(", ".join(places), 116, break_long_words=False, break_on_hyphens=False)
+    return [f"{first.severity}, {len(group):,} times: {first.cause}. {first.remedy}.", *(f"  {row}" for row in listed)]
 
 
 def _counted(count: int, noun: str) -> str:
