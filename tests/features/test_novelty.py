@@ -1,3 +1,4 @@
+import csv
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.signal import resample_poly
 from fedfault.synthetic import SyntheticMachine, currents, random_machine, vibration
 from fedfault_client.features.currents import current_features
 from fedfault_client.features.signature import GAIN_COLUMNS, signature
+from fedfault_client.features.windows import sliding_windows
 from fedfault_client.novelty import MOST_SPECTRA, Familiar, learn_familiar, unfamiliar
 
 MACHINE = SyntheticMachine(axes=3, rate_hz=24000)
@@ -80,3 +82,22 @@ def test_it_survives_json():
     familiar = history(MACHINE, count=40)
     assert Familiar.model_validate_json(familiar.model_dump_json()) == familiar
     assert len(familiar.model_dump_json()) < 25_000
+
+
+def test_public_faults_outside_the_classes_are_new(public_data):
+    """The first second of each healthy recording is the history. The rest, 20 revolutions at a time, is the exam."""
+    history, exam = [], {"healthy": [], "imbalance": [], "misalignment": [], "bent_shaft": []}
+    for row in csv.DictReader((public_data / "adi" / "recordings.csv").read_text().splitlines()):
+        if row["label"] in exam:
+            samples = np.loadtxt(public_data / "adi" / row["file"], np.float32, delimiter=";", usecols=(1, 2, 3)).T
+            machine = replace(MACHINE, rate_hz=20000, rpm=int(row["rpm"]))
+            length = 20 * 60 * 20000 // machine.rpm
+            first, second = (sliding_windows(half, length, length).swapaxes(0, 1) for half in np.split(samples, 2, 1))
+            if row["label"] == "healthy":
+                history.append(blocks(first, machine)["signature"])
+            exam[row["label"]] += [blocks(window[None], machine) for window in second]
+    familiar = learn_familiar({"signature": np.concatenate(history)})
+    new = {label: [unfamiliar(familiar, piece) is not None for piece in pieces] for label, pieces in exam.items()}
+    print({label: f"{sum(flags)} of {len(flags)}" for label, flags in new.items()})
+    assert not any(new.pop("healthy"))
+    assert min(map(np.mean, new.values())) >= 0.75

@@ -86,5 +86,5 @@ def _direction(bands: Values) -> Values:
 
 def _log_kurtosis(centred: Samples) -> Values:
     squares = np.square(centred)
-    second, fourth = squares.mean(-1).astype(np.float64), np.square(squares).mean(-1).astype(np.float64)
+    second, fourth = (np.vecdot(x, x).astype(np.float64) / centred.shape[-1] for x in (centred, squares))
     return np.asarray(np.log((fourth + _FLOOR**2) / (second + _FLOOR) ** 2).mean(1, keepdims=True))

@@ -50,7 +50,7 @@ def power_spectrum(centred: Samples, rate_hz: float) -> Spectrum:
     """The spectrum of (..., samples), whose mean is zero."""
     size = fft.next_fast_len(centred.shape[-1], real=True)
     bins = fft.rfft(centred * _taper(centred.shape[-1], size), size)
-    return Spectrum(np.square(bins.real) + np.square(bins.imag), rate_hz / size)
+    return Spectrum(np.square(np.abs(bins)), rate_hz / size)
 
 
 def centred_and_scaled(windows: Samples) -> tuple[Samples, Values]:
