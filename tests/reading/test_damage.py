@@ -55,3 +55,22 @@ def test_what_is_no_recording_comes_back_unusable(tmp_path, name, cause):
     (tmp_path / "a.xlsx").write_text("PK")
     [problem] = examine(Recording(tmp_path / name, name), SETTINGS, FEATURES, cache=True).problems
     assert cause in problem.cause
+
+
+def test_training_goes_on_past_bad_files_and_diagnosis_calls_them_unknown(plant, tmp_path):
+    def fedfault(*words):
+        return subprocess.run([sys.executable, "-m", "fedfault", *words], capture_output=True, text=True, check=True)
+
+    for name in WRITERS.keys() - {"a.csv"}:
+        path = write(plant, name, SAMPLES, 12000)
+        path.write_bytes(path.read_bytes()[: path.stat().st_size * 9 // 10])
+    bad = sorted(WRITERS)  # a.csv is missing
+    with (plant / "recordings.csv").open("a") as index:
+        index.writelines(f"{name},healthy,1800\n" for name in bad)
+    (tmp_path / "federation.toml").write_text('classes = ["healthy", "inner_race", "outer_race"]')
+    logs = fedfault("train", tmp_path / "federation.toml", plant, "--out", tmp_path / "run").stderr
+    assert f"Skipped {len(bad)} of {len(bad) + 6} recordings" in logs
+    lines = fedfault("diagnose", tmp_path / "run" / "model.safetensors", plant, "--json").stdout.splitlines()
+    for name, answer in zip(bad, map(json.loads, lines[6:]), strict=True):
+        assert (answer["file"].endswith(name), answer["verdict"]) == (True, "unknown")
+        assert ("missing" if name == "a.csv" else "cut off") in answer["reason"]

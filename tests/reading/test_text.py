@@ -154,6 +154,7 @@ def test_a_bad_row_is_refused_with_its_line(tmp_path, row, content, message):
     [
         ([f"{a:.4f},{b:.4f}".replace(".", ",") for a, b in signal(200)], "Commas both separate the columns and mark"),
         ([f"{a * 9000:,.0f}\t{b * 9000:,.0f}" for a, b in signal(200)], "thousands or decimals"),
+        ([f"{n},{a:.4f}".replace(".", ",") for n, (a, _) in enumerate(signal(200))], "Commas both separate"),
         (["Frequency (Hz),Amplitude", *timed(np.arange(200) / 2)], "spectrum, not a waveform"),
         (["time,x", *timed(np.arange(200)[::-1] / 1000)], "runs backwards"),
         (["time,x"], "no columns of numbers"),
@@ -192,3 +193,17 @@ def test_a_labview_measurement_file(tmp_path, with_times, sensor):
 def test_a_file_with_no_ending_is_text(tmp_path):
     path = table(tmp_path, timed(np.arange(100) / 1000)).rename(tmp_path / "2027.01.04.10.15")
     assert read(path)[0].shape == (100, 1)
+
+
+@pytest.mark.parametrize(("offset", "gain", "form"), [(0.87, 0.1, "{:.6g}"), (9.81, 0.2, "{:.3f}"), (0, 20, "{:.1f}")])
+def test_one_column_with_decimal_commas_is_not_two(tmp_path, offset, gain, form):
+    cells = [form.format(offset + gain * value) for value in signal(300, 1)[:, 0]]
+    found, _, _ = read(table(tmp_path, [cell.replace(".", ",") for cell in cells]), sample_rate_hz=1000)
+    np.testing.assert_array_equal(found[:, 0], np.array(cells, np.float32))
+
+
+@pytest.mark.parametrize(("offset", "form"), [(0, "{:.0f}"), (2048, "{:.0f}"), (900, "{:05.0f}")])
+def test_two_columns_of_counts_are_not_one(tmp_path, offset, form):
+    counts = (offset + 2000 * signal(300)).round()
+    rows = [",".join(map(form.format, row)) for row in counts]
+    np.testing.assert_array_equal(read(table(tmp_path, rows), sample_rate_hz=1000)[0], counts)

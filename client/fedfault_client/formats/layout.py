@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fedfault_client.formats.cells import SPACES, CellKind, is_blank, kind_of, split_cells
+from fedfault_client.formats.cells import CellKind, is_blank, kind_of, split_cells
 from fedfault_client.formats.headings import find_headings
 from fedfault_client.formats.limits import MAX_COLUMNS, check_width
+from fedfault_client.formats.marks import find_separator, has_decimal_comma, most
 from fedfault_client.problems import Unreadable
 
 Row = Sequence[str]
@@ -16,7 +17,6 @@ MAX_PREAMBLE_LINES = 2000
 _SAMPLE_LINES = 100
 _VALUES: tuple[CellKind, ...] = ("number", "stamp")
 _SPOILT = re.compile(r"#[A-Z/0]+[!?]|\S+ \d+[.,]\d+")  # a spreadsheet's error, or a word typed before a number
-_LEADING_ZERO = re.compile(r"0\d")
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ def find_layout(lines: Sequence[str]) -> Layout:
     """The lines furthest from the top show what a row of samples looks like. The samples start where such rows do."""
     lines = lines[: MAX_PREAMBLE_LINES + _SAMPLE_LINES]
     sample = [line for line in lines if not is_blank(line)][-_SAMPLE_LINES:]
-    sample = sample[len(sample) // 2 :] if len(sample) == len(lines) < _SAMPLE_LINES else sample
-    separator = _separator(sample)
+    sample = sample[len(sample) // 2 :] if len(sample) < _SAMPLE_LINES else sample  # half may be preamble
+    separator = find_separator(sample, lines)
     rows = [split_cells(line, separator) for line in sample]
     check_width(max(map(len, rows), default=0), MAX_COLUMNS, "columns")
     kinds = _column_kinds(rows)
@@ -55,37 +55,11 @@ def find_layout(lines: Sequence[str]) -> Layout:
     while kinds[-1] == "missing":
         kinds.pop()
     start += _numbers_the_columns(split_cells(lines[start], separator), numbers)
-    return Layout(separator, _has_decimal_comma(numbers), start, kinds, names[: len(kinds)], units[: len(kinds)])
+    return Layout(separator, has_decimal_comma(numbers), start, kinds, names[: len(kinds)], units[: len(kinds)])
 
 
 def _is_channel(name: str) -> bool:
     return bool(name) and not name.casefold().startswith(("comment", "note", "remark", "event", "mark"))
-
-
-def _separator(sample: Sequence[str]) -> str:
-    for separator in (";", "\t", "|"):
-        if _most(separator in line.strip() for line in sample):
-            return separator
-    if not _most("," in line for line in sample):
-        return next((mark for mark in ";|" if _most(mark in line for line in sample)), SPACES)
-    spaced = [split_cells(line, SPACES) for line in sample]
-    if _most(sum(kind_of(cell) in _VALUES for cell in row) > 1 for row in spaced):
-        return SPACES
-    # 0,0123 is one number, though it could be the two numbers 0 and 123. Nobody writes the second with a 0 in front.
-    rows = [line.strip().split(",") for line in sample if not re.search(r'[.":]|, ', line)]
-    whole, fractions = ([cell for row in rows for cell in row[first::2]] for first in (0, 1))
-    if len(rows) > len(sample) / 2 and any(map(_LEADING_ZERO.match, fractions)):
-        if not any(map(_LEADING_ZERO.match, whole)) and _most(len(row) <= 2 for row in rows):
-            return SPACES
-        if not any(map(_LEADING_ZERO.match, whole)):
-            cause = "Commas both separate the columns and mark the decimals, which is ambiguous"
-            raise Unreadable(cause, "Export it with semicolons between the columns, or with decimal points")
-    return SPACES if _most(re.fullmatch(r'\s*"[^"]*"\s*', line) for line in sample) else ","
-
-
-def _most(tests: Iterable[object]) -> bool:
-    passed = [bool(test) for test in tests]
-    return sum(passed) > len(passed) / 2
 
 
 def _column_kinds(rows: Sequence[Row]) -> list[CellKind]:
@@ -129,17 +103,4 @@ def _numbers_the_columns(row: Row, numbers: Sequence[Row]) -> bool:
     """A header such as 0,1,2, which data frames write for columns that have no names."""
     cells = [cell for cell in row if cell]
     counts = any(cells == [str(first + step) for step in range(len(cells))] for first in (0, 1))
-    return counts and len(cells) > 1 and not _most(cell.lstrip("-").isdecimal() for cell in numbers[-1][1:])
-
-
-def _has_decimal_comma(columns: Sequence[Row]) -> bool:
-    """The last mark in a number is its decimal mark, unless every mark could be a thousands separator."""
-    votes: Counter[str] = Counter()
-    for cells in columns:
-        marked = [cell for cell in cells if "," in cell or "." in cell]
-        grouped = [cell for cell in marked if re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", cell)]
-        if marked and grouped == marked and any(re.fullmatch(r"[-+]?\d{3}", cell) for cell in cells):
-            cause = f"{marked[0]} is ambiguous: its mark may set off thousands or decimals"
-            raise Unreadable(cause, "Export the numbers without thousands separators")
-        votes.update(max(",.", key=cell.rfind) for cell in marked)
-    return votes[","] > votes["."]
+    return counts and len(cells) > 1 and not most(cell.lstrip("-").isdecimal() for cell in numbers[-1][1:])
