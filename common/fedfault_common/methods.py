@@ -81,11 +81,12 @@ _SSFL_ATT: Changes = _PUBLISHED | {
     "unreliable_rounds": 1,
 }
 
+_PRETRAINED: Changes = {"pretraining_steps": 10}
 # With no labels to guide the features, the default's gentle reconstruction would leave them half learned.
 _UNGUIDED: Changes = {"optimiser": "adam", "learning_rate": 0.005, "weight_decay": 0.0, "reconstruction_weight": 1.0}
-# What a baseline needs and the method that it is derived from does not.
+# What some methods need beyond their variant's common settings.
 _NEEDS: dict[Variant, dict[str, Changes]] = {
-    "default": {"sae-ssl": {"pretraining_steps": 20}}
+    "default": dict.fromkeys(("sae-ssl", "mrae", "mrae-ag"), _PRETRAINED)
     | dict.fromkeys(("dnn-ssl", "vae-m1", "feature-clustering"), _UNGUIDED),
     "published": {
         "pi-model": {"input_noise": 0.05, "pretraining_steps": 0},
