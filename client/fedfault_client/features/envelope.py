@@ -102,7 +102,8 @@ def _slice_energies(bins: Bins, width: int) -> Samples:
     for index, start in enumerate(range(0, count, width)):
         run = np.s_[:, start : start + width]
         np.multiply(bins[run], gains[run], out=slices[:, index, : min(width, count - start)])
-    return power(np.fft.ifft(slices, out=slices))
+    np.fft.ifft(slices, out=slices)
+    return power(slices)
 
 
 def _crest_db(energies: Samples, run: int) -> float:

@@ -43,11 +43,13 @@ def screen(channels: Channels, rate_hz: float, count: int, rpm: float | None, ma
     changes = dict(zip(sound, quality.changes_db(samples, sound), strict=True))
     for row, (index, found) in enumerate(zip(sound, verdicts, strict=True)):
         doubts = [defect for defect in found if defect]
-        drops_out = changes[index] > quality.DROP_OUT_DB
-        if (drops_out or 2 * len(doubts) > len(found)) and not all(
-            rpm and _shows_fault(probe.of([row]), rpm, machine) for probe in probes.values()
-        ):
-            defects[index] = quality.DROPS_OUT if drops_out else doubts[0]
+        defect = doubts[0] if 2 * len(doubts) > len(found) else None
+        if changes[index] > quality.DROP_OUT_DB:
+            defect = quality.DROPS_OUT
+        # Hum gets no second hearing: its harmonics make a comb of their own.
+        alive = (quality.HUM not in doubts and _shows_fault(probe.of([row]), rpm, machine) for probe in probes.values())
+        if defect and not all(alive):
+            defects[index] = defect
 
     rows = [row for row, index in enumerate(sound) if index not in defects]
     live = [sound[row] for row in rows]
@@ -55,8 +57,10 @@ def screen(channels: Channels, rate_hz: float, count: int, rpm: float | None, ma
     return Screening(live, _problems(channels, defects), transforms, min((changes[i] for i in live), default=None))
 
 
-def _shows_fault(window: Transform, rpm: float, machine: Machine) -> bool:
+def _shows_fault(window: Transform, rpm: float | None, machine: Machine) -> bool:
     """Hard impacts can flatten a spectrum or come in bursts. A channel that plainly beats with them is alive."""
+    if rpm is None:
+        return False
     findings = inspect(window, rpm / 60, machine)
     return any(comb.strength >= PLAIN for comb in (*findings.combs.values(), findings.other) if comb)
 
