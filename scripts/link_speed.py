@@ -1,9 +1,9 @@
 """Time a round over gRPC with TLS beside the same round in memory, and the server as the plants grow in number.
 
-    python scripts/link_speed.py [--plants 3 10 30 100]
+    python scripts/link_speed.py [--plants 3 10 100]
 
 Each figure is the median over the rounds of one run, in a process of its own. The plants are real clients on synthetic
-recordings. Close other programs first: only the server's CPU time and memory hold on a busy computer.
+recordings. Linux only. On a busy computer, wall times mean nothing.
 """
 
 import argparse
@@ -15,18 +15,32 @@ import shutil
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from itertools import pairwise
 from pathlib import Path
-from statistics import median
 from typing import Any, NamedTuple
 
-ROUNDS = 20
+import numpy as np
+
+ROUNDS = 15
 
 
 class Figures(NamedTuple):
-    round_ms: float
-    cpu_ms: float
+    """A round's times, and the peak memory of the process that runs the server."""
+
+    wall_ms: float
+    all_cpu_ms: float
+    own_cpu_ms: float
     peak_mb: float
+
+
+def cpu_seconds_below(pid: str) -> float:
+    def threads(process: str, file: str) -> list[list[str]]:
+        return [path.read_text().split() for path in Path(f"/proc/{process}/task").glob(f"*/{file}")]
+
+    return sum(
+        sum(int(times[0]) for times in threads(child, "schedstat")) / 1e9 + cpu_seconds_below(child)
+        for children in threads(pid, "children")
+        for child in children
+    )
 
 
 def measure(folders: list[Path], out: Path, *, in_memory: bool) -> Figures:
@@ -39,19 +53,20 @@ def measure(folders: list[Path], out: Path, *, in_memory: bool) -> Figures:
     from fedfault_server.aggregation import RULES
 
     configure_logs(quiet=True)
-    federation, marks = Federation(classes=DEMO_CLASSES, rounds=ROUNDS + 1), []
+    federation, starts, ends = Federation(classes=DEMO_CLASSES, rounds=ROUNDS + 1), [], []
 
     class Timed(RULES[federation.recipe.aggregation]):  # one is made in each round
         def __init__(self, *arguments: Any) -> None:
-            marks.append((time.perf_counter(), time.process_time()))
+            ends.append((time.perf_counter(), time.process_time(), below := cpu_seconds_below("self")))
+            starts.append((time.perf_counter(), time.process_time(), below))
             super().__init__(*arguments)
 
     if in_memory:
         train_in_memory(federation, [FolderSite(folder, out / folder.name) for folder in folders], out, rule=Timed)
     else:
         simulate(federation, folders, out, rule=Timed)
-    wall, cpu = (1000 * median(late - early for early, late in pairwise(clock)) for clock in zip(*marks, strict=True))
-    return Figures(wall, cpu, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    wall, own, below = 1000 * np.median(np.subtract(ends[1:], starts[:-1]), axis=0)
+    return Figures(wall, own + below, own, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 
 
 def write_plants(folder: Path, count: int) -> list[Path]:
@@ -69,20 +84,21 @@ def write_plants(folder: Path, count: int) -> list[Path]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--plants", type=int, nargs="+", default=[3, 10, 30, 100])
+    parser.add_argument("--plants", type=int, nargs="+", default=[3, 10, 100])
     counts = parser.parse_args().plants
     afresh = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
     with tempfile.TemporaryDirectory(prefix="fedfault-speed-") as scratch, afresh:
         work = Path(scratch)
         os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", XDG_CACHE_HOME=str(work / "cache"))
         plants = write_plants(work, max(counts))
-        print("plants  in memory, ms  gRPC, ms  ratio  server CPU a plant, ms  server memory, MB")
+        print("plants  link    wall, ms  all CPU, ms  server's CPU a plant, ms  server's memory, MB")
+        memory = afresh.submit(measure, plants[: counts[0]], work / "memory", in_memory=True).result()
+        print(f"{counts[0]:6}  memory  {memory.wall_ms:8.0f}  {memory.all_cpu_ms:11.0f}", flush=True)
         for count in counts:
-            memory = afresh.submit(measure, plants[:count], work / f"memory-{count}", in_memory=True).result()
             link = afresh.submit(measure, plants[:count], work / f"link-{count}", in_memory=False).result()
             print(
-                f"{count:6}  {memory.round_ms:13.1f}  {link.round_ms:8.1f}  {link.round_ms / memory.round_ms:5.2f}  "
-                f"{link.cpu_ms / count:22.2f}  {link.peak_mb:17.0f}",
+                f"{count:6}  gRPC    {link.wall_ms:8.0f}  {link.all_cpu_ms:11.0f}  {link.own_cpu_ms / count:24.1f}  "
+                f"{link.peak_mb:19.0f}",
                 flush=True,
             )
 
