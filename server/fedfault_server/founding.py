@@ -16,7 +16,7 @@ from fedfault_server.likeness import alike_plants
 
 Kin = dict[str, dict[Block, Moments]]
 
-_OF_ONE_TYPE: tuple[Block, ...] = ("signature", "level")
+_OF_ONE_TYPE: dict[Block, float] = {"signature": 0.5, "level": 0.25}  # the level has fewer columns, so each counts more
 _MUTED = 1e30
 
 
@@ -47,8 +47,10 @@ def _scale(block: Block, deviation: Tensor) -> Tensor:
         return torch.ones_like(deviation)
     if block == "current":  # 1 is a plain fault here, so a feature that never moved must not be blown up to that
         return deviation.nan_to_num(0).hypot(torch.tensor(0.5))
-    if block in _OF_ONE_TYPE:  # a band that nobody measured has untrained weights, which nothing must ever feed
-        return (deviation + 1e-3).nan_to_num(_MUTED)
+    if block in _OF_ONE_TYPE:
+        # Halfway to standard scores, which would blow up hundreds of quiet bands to the size of the few that tell.
+        # A band that nobody measured has untrained weights, which nothing must ever feed.
+        return (_OF_ONE_TYPE[block] * (deviation + 1e-3).sqrt()).nan_to_num(_MUTED)
     return deviation.where(deviation > 0, 1)
 
 
