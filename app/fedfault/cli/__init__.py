@@ -5,9 +5,13 @@ import sys
 from typing import Annotated
 
 import typer
+import typer.core
 
 from fedfault.cli import bench, deploy, models, monitor, plants, review, training
 from fedfault_common.errors import FedfaultError
+
+# Otherwise typer imports rich for plain help too, which is slow, and puts a backslash before each [default: ...].
+typer.core.HAS_RICH = False
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for group in (training, plants, models, monitor, review, deploy, bench):
