@@ -6,8 +6,8 @@ change of 1 is plain and one of 0.1 is not.
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
+from fedfault_client.features.fourier import forward
 from fedfault_client.features.spectrum import Spectrum, Values, centred_and_scaled, power_spectrum
 from fedfault_client.segment import Samples
 
@@ -113,8 +113,8 @@ def _envelopes(phases: Samples, rate_hz: float, supply_hz: float) -> tuple[Phaso
     width = max(2, round(2 * supply_hz * length / rate_hz))
     # Soft shoulders keep the ringing at the window's two ends short.
     band = np.minimum(1, 3 * np.sin(np.pi * np.arange(width) / width))
-    bins = fft.rfft(phases)[:, :width]
-    envelopes = fft.ifft(bins * band[: bins.shape[-1]], 2 * width) * 4 * width / length
+    bins = forward(phases)[:, :width]
+    envelopes = 2 * np.fft.ifft(bins * band[: bins.shape[-1]], 2 * width, norm="forward")
     return envelopes, 2 * width * rate_hz / length
 
 

@@ -61,7 +61,7 @@ def signature(windows: Samples, rate_hz: float, rpm: float) -> Samples:
 
 
 def _log_amplitude(power: Values) -> Values:
-    return np.log(power + _FLOOR) / 2
+    return np.asarray(np.log(power + _FLOOR) / 2)
 
 
 def _ripple(bands: Values) -> Values:

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
+from fedfault_client.features.fourier import fast_length, forward, power
 from fedfault_client.segment import Samples
 
 Values = NDArray[np.float64]
@@ -48,9 +48,9 @@ class Spectrum:
 
 def power_spectrum(centred: Samples, rate_hz: float) -> Spectrum:
     """The spectrum of (..., samples), whose mean is zero."""
-    size = fft.next_fast_len(centred.shape[-1], real=True)
-    bins = fft.rfft(centred * _taper(centred.shape[-1], size), size)
-    return Spectrum(np.square(np.abs(bins)), rate_hz / size)
+    size = fast_length(centred.shape[-1])
+    bins = forward(centred * _taper(centred.shape[-1], size), size)
+    return Spectrum(power(bins), rate_hz / size)
 
 
 def centred_and_scaled(windows: Samples) -> tuple[Samples, Values]:
@@ -67,4 +67,4 @@ def centred_and_scaled(windows: Samples) -> tuple[Samples, Values]:
 @lru_cache(8)
 def _taper(length: int, size: int) -> Samples:
     hann = np.sin(np.linspace(0, np.pi, length + 2, dtype=np.float32)[1:-1]) ** 2
-    return np.asarray(hann * np.sqrt(2 / size / np.square(hann).sum()), np.float32)
+    return np.asarray(hann * np.sqrt(2 * size / np.square(hann).sum()), np.float32)
