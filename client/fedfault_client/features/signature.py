@@ -67,7 +67,9 @@ def _log_amplitude(power: Values) -> Values:
 def _ripple(bands: Values) -> Values:
     """Each band over its neighbours. Speed and load tilt the whole spectrum, and leave this alone."""
     measured = np.isfinite(bands)
-    return bands - np.where(measured, bands, 0) @ _NEIGHBOURS / np.where(measured, measured @ _NEIGHBOURS, np.nan)
+    return np.asarray(
+        bands - np.where(measured, bands, 0) @ _NEIGHBOURS / np.where(measured, measured @ _NEIGHBOURS, np.nan)
+    )
 
 
 def _reference(bands: Values, edges_hz: Values) -> Values:
