@@ -133,7 +133,8 @@ class FederationStrategy(Strategy):
             centres=self.state.centres,
         )
         names = [name for name, plant in self.roster.plants.items() if self._trains(plant)]
-        self.roster.absent |= dict.fromkeys(names, f"it did not answer within {self.federation.round_timeout_s:g} s")
+        silence = f"it left, or did not answer within {self.federation.round_timeout_s:g} s"
+        self.roster.absent |= dict.fromkeys(names, silence)
         return self.roster.address(order, names, self.state.kin)
 
     def aggregate_train(
