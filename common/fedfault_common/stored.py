@@ -25,6 +25,6 @@ class Stored(Settings):
         except UnicodeDecodeError:
             cause = f"is not UTF-8 text. {remedy}"
         except ValidationError as error:
-            newer = any(mistake["loc"] == ("version",) for mistake in error.errors())
+            newer = any(mistake["loc"] == ("version",) and type(mistake["input"]) is int for mistake in error.errors())
             cause = "is from a newer fedfault. Upgrade." if newer else f"is damaged or is another file. {remedy}"
         raise FedfaultError(f"{path} {cause}")  # not chained: pydantic quotes its input, which may hold a key
