@@ -5,11 +5,11 @@ from pathlib import Path
 
 from fedfault import simulation
 from fedfault.memory import train_in_memory
-from fedfault.runs import PLANTS_FOLDER, make_room
+from fedfault.runs import make_room
 from fedfault_client.site import FolderSite
 from fedfault_common.errors import FedfaultError
 from fedfault_common.methods import FEDERATED, SINGLE_SITE
-from fedfault_common.model import MODEL_FILE, read_model, save_model
+from fedfault_common.model import MODEL_FILE, PLANTS_FOLDER, read_model, save_model
 from fedfault_common.settings import Federation, read_federation
 from fedfault_server.aggregation import Aggregation
 

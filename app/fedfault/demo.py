@@ -4,11 +4,11 @@ import tempfile
 from pathlib import Path
 
 import fedfault
-from fedfault.runs import PLANTS_FOLDER
 from fedfault.synthetic import Demo, write_demo
 from fedfault.tables import print_table
 from fedfault_common.errors import FedfaultError
 from fedfault_common.logs import log
+from fedfault_common.model import PLANTS_FOLDER
 
 
 def write_plants(folder: Path, seed: int) -> Demo:

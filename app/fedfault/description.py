@@ -72,6 +72,6 @@ def describe_model(diagnoser: Diagnoser) -> Description:
         blocks={str(block): width for block, width in model.inputs.widths.items()},
         widths=(model.inputs.width, *model.architecture.hidden, *model.architecture.head, len(model.classes)),
         gate=model.architecture.gate,
-        parameters=len(model.parameters),
+        parameters=len(model.theta),
         plant=None if model.plant is None else plant,
     )

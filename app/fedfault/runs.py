@@ -4,11 +4,9 @@ from itertools import count
 from pathlib import Path
 
 from fedfault_common.logs import log
-from fedfault_common.model import MODEL_FILE
+from fedfault_common.model import MODEL_FILE, PLANTS_FOLDER
 from fedfault_common.rounds import ROUNDS_FILE
 from fedfault_server.checkpoint import CHECKPOINT_FILE
-
-PLANTS_FOLDER = "plants"
 
 
 def make_room(out: Path) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fedfault.runs import PLANTS_FOLDER
 from fedfault_client.diagnosis import Diagnoser, Diagnosis, load_model
 from fedfault_client.evaluation import Outcome, outcome
 from fedfault_client.examine import Examined, examine_all
@@ -13,6 +12,7 @@ from fedfault_client.plant.recording import Recording
 from fedfault_client.plant.settings import PlantSettings
 from fedfault_common.errors import FedfaultError
 from fedfault_common.logs import log, printable, progress
+from fedfault_common.model import PLANTS_FOLDER
 
 Judged = list[tuple[Examined, Diagnosis]]
 

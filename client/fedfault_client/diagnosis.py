@@ -1,18 +1,17 @@
 """Diagnosing recordings with a trained model. No recording's answer depends on another's."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
-import torch
 from numpy.typing import ArrayLike
 from pydantic import Field
-from torch import Tensor
 
 from fedfault_client.baseline import Baseline
 from fedfault_client.evidence import Evidence, explain
 from fedfault_client.examine import Examined, examine_all, examine_samples
 from fedfault_client.novelty import unfamiliar
+from fedfault_client.plant.recording import Recording
 from fedfault_client.plant.settings import PlantSettings, Setup
 from fedfault_client.predictor import Predictor
 from fedfault_client.profile import Profile, profile_of
@@ -21,6 +20,7 @@ from fedfault_client.verdict import doubt, recording_probabilities
 from fedfault_common.feature_settings import Block
 from fedfault_common.model import Model, read_model
 from fedfault_common.names import UNKNOWN, is_healthy
+from fedfault_common.network import Network
 from fedfault_common.validation import Settings
 
 _BLOCK_OF_SENSOR: dict[str, Block] = {"vibration": "bearing", "current": "current"}
@@ -51,7 +51,7 @@ class Diagnoser:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.profile = profile_of(model) or Profile(settings=PlantSettings(name="plant"))
-        self._network = model.network
+        self._network = Network(model.layout, model.theta)
         self.predictor = Predictor(model, alike=self.profile.alike)
         self._for_strangers = Predictor(model, alike=False)
 
@@ -65,8 +65,11 @@ class Diagnoser:
     def diagnose_files(self, *paths: str | Path, rpm: float | None = None) -> Iterator[Diagnosis]:
         """Each path is a recording or a plant folder. `rpm` replaces any speed that is given there."""
         for settings, recordings in open_targets([Path(path) for path in paths], self.profile.settings, rpm):
-            for examined in examine_all(recordings, settings, self.model.features, cache=False):
-                yield self.judge(examined, settings)
+            yield from self.judge_all(recordings, settings)
+
+    def judge_all(self, recordings: Sequence[Recording], settings: PlantSettings) -> Iterator[Diagnosis]:
+        for examined in examine_all(recordings, settings, self.model.features, cache=False):
+            yield self.judge(examined, settings)
 
     def judge(self, examined: Examined, settings: PlantSettings) -> Diagnosis:
         recording = examined.recording
@@ -102,17 +105,12 @@ class Diagnoser:
             return "The model was trained on another kind of sensor, or on other channels. Check [sensor] in plant.toml"
         return None
 
-    def window_logits(self, blocks: Mapping[Block, Tensor], predictor: Predictor | None = None) -> Tensor:
-        """Each window's calibrated log probabilities, up to a constant."""
-        predictor = predictor or self.predictor
-        return predictor.log_probabilities(self._network, predictor.inputs(blocks)) / self.profile.temperature
-
     def _probabilities(self, examined: Examined, baseline: Baseline | None) -> dict[str, float]:
         """A signature counts only on a machine that was trained with, recorded as it was then."""
         known = baseline is not None and baseline.covers(examined.blocks)
-        blocks = {block: torch.tensor(rows) for block, rows in examined.blocks.items()}
-        windows = self.window_logits(blocks, self.predictor if known else self._for_strangers)
-        pooled = recording_probabilities(windows, self.model.classes)
+        predictor = self.predictor if known else self._for_strangers
+        windows = predictor.log_probabilities(self._network, predictor.inputs(examined.blocks))
+        pooled = recording_probabilities(windows / self.profile.temperature, self.model.classes)
         return {name: round(share, 4) for name, share in zip(self.model.classes, pooled.tolist(), strict=True)}
 
     def _not_healthy(

@@ -22,12 +22,13 @@ _TOLERANCE = 1e-4
 class _Windows(torch.nn.Module):
     def __init__(self, diagnoser: Diagnoser) -> None:
         super().__init__()
-        self._diagnoser = diagnoser
+        self._diagnoser, self._network = diagnoser, diagnoser.model.network
 
     def forward(self, features: Tensor) -> Tensor:
         inputs = self._diagnoser.model.inputs
         blocks = {block: features[:, inputs.columns(block)] for block in inputs.widths}
-        return self._diagnoser.window_logits(blocks).softmax(1)
+        predictor, temperature = self._diagnoser.predictor, self._diagnoser.profile.temperature
+        return (predictor.log_probabilities(self._network, predictor.inputs(blocks)) / temperature).softmax(1)
 
 
 def to_onnx(diagnoser: Diagnoser) -> bytes:
@@ -76,4 +77,4 @@ def _probes(model: Model, count: int) -> Tensor:
     """Likely features, with some far out and some missing."""
     scores = torch.randn(count, model.inputs.width, generator=torch.Generator().manual_seed(0))
     scores = scores.where(scores < 2, scores * 10).where(scores > -2, torch.nan)
-    return model.inputs.mean + scores * model.inputs.scale
+    return torch.from_numpy(model.inputs.mean) + scores * torch.from_numpy(model.inputs.scale)

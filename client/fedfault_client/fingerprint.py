@@ -7,4 +7,4 @@ from fedfault_common.model import Model
 
 def fingerprint(model: Model) -> str:
     """It depends on the weights alone, so the server's copy and every plant's share it."""
-    return hashlib.sha256(model.parameters.numpy().tobytes()).hexdigest()[:12]
+    return hashlib.sha256(model.theta.tobytes()).hexdigest()[:12]

@@ -1,56 +1,61 @@
 """From blocks of features to the network's inputs, and on to the probability of each class."""
 
 from collections.abc import Mapping
-from functools import cached_property
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from fedfault_common.arrays import Array, Values, operations
 from fedfault_common.feature_settings import Block
 from fedfault_common.model import Model
 from fedfault_common.names import bearing_fault
 from fedfault_common.network import Network
 
 _FARTHEST = 6.0  # standard scores: one wild feature must not swamp the rest
+_HIDDEN_IN_VIEW: tuple[set[Block], ...] = ({"signature", "level"}, {"level"}, set())
 
 
 class Predictor:
-    """A model as one plant uses it. Only a plant whose machines are `alike` to others' sees signature and level."""
+    """A model as one plant uses it. Only a plant whose machines are `alike` to others' sees signature and level.
+
+    `views` are masks over the inputs, each showing more than the last. The network is trained to work on every one.
+    """
 
     def __init__(self, model: Model, *, alike: bool) -> None:
         self.model = model
-        self.alike = alike and "signature" in model.inputs.widths
+        widths = model.inputs.widths
+        self.alike = alike and "signature" in widths
+        shown = [[block not in hidden for block in widths] for hidden in _HIDDEN_IN_VIEW[: 3 if self.alike else 1]]
+        self.views: Values = np.repeat(np.array(shown, np.float32), list(widths.values()), 1)
+        kinds = np.array([bearing_fault(name) or "" for name in model.classes])
+        self._apart: Values = np.where(kinds[:, None] == kinds, 0, -np.inf).astype(np.float32)
 
-    def inputs(self, blocks: Mapping[Block, Tensor], rows: Tensor | slice = slice(None)) -> Tensor:
-        spec = self.model.inputs
-        chosen = {name: block[rows] for name, block in blocks.items()}
-        count = len(next(iter(chosen.values())))
-        features = [chosen.get(name, torch.full((count, width), torch.nan)) for name, width in spec.widths.items()]
-        scores = ((torch.cat(features, 1) - spec.mean) / spec.scale).nan_to_num(0).clamp(-_FARTHEST, _FARTHEST)
-        scores = scores * self.views[-1]
-        sigmoid = self.model.architecture.activation == "sigmoid"
-        return (0.5 + scores / 6).clamp(0, 1) if sigmoid else scores
+    def inputs(self, blocks: Mapping[Block, Array]) -> Array:
+        """A block that is missing, like a feature that is NaN, gives the mean."""
+        spec, first = self.model.inputs, next(iter(blocks.values()))
+        ops = operations(first)
+        features = [
+            blocks[name] if name in blocks else ops.constant(np.full((len(first), width), np.nan, np.float32))
+            for name, width in spec.widths.items()
+        ]
+        scores = ops.nan_to_zero((ops.join(features) - ops.constant(spec.mean)) / ops.constant(spec.scale))
+        scores = scores.clip(-_FARTHEST, _FARTHEST) * ops.constant(self.views[-1])
+        if self.model.architecture.activation == "sigmoid":
+            scores = (0.5 + scores / 6).clip(0, 1)
+        return scores
 
-    @cached_property
-    def views(self) -> Tensor:
-        """Masks over the inputs, each showing more than the last. The network is trained to work on every one."""
-        hidden: list[tuple[Block, ...]] = [("signature", "level"), ("level",), ()]
-        masks = torch.ones(3 if self.alike else 1, self.model.inputs.width)
-        for mask, blocks in zip(masks, hidden, strict=False):
-            for block in self.model.inputs.widths.keys() & set(blocks):
-                mask[self.model.inputs.columns(block)] = 0
-        return masks
-
-    def log_probabilities(self, network: Network, inputs: Tensor) -> Tensor:
+    def log_probabilities(self, network: Network[Array], inputs: Array) -> Array:
         """The kind of bearing fault is settled without the level, which then only shares it out between severities."""
-        seeing_all = network.logits(inputs).log_softmax(1)
+        seeing_all = log_softmax(network.logits(inputs))
         if not self.alike:
             return seeing_all
-        without_level = network.logits(inputs * self.views[-2]).log_softmax(1)
+        without_level = log_softmax(network.logits(inputs * operations(inputs).constant(self.views[-2])))
         return self._of_kind(without_level) + seeing_all - self._of_kind(seeing_all)
 
-    def _of_kind(self, log_probabilities: Tensor) -> Tensor:
+    def _of_kind(self, log_probabilities: Array) -> Array:
         """For each class, the log probability of all classes of its kind together."""
-        kinds = [bearing_fault(name) for name in self.model.classes]
-        apart = torch.tensor([[0.0 if kind == other else -torch.inf for other in kinds] for kind in kinds])
-        return (log_probabilities[:, None] + apart).logsumexp(2)
+        ops = operations(log_probabilities)
+        return ops.logsumexp(log_probabilities[:, None] + ops.constant(self._apart))
+
+
+def log_softmax(logits: Array) -> Array:
+    return logits - operations(logits).logsumexp(logits)[..., None]

@@ -10,8 +10,8 @@ import torch
 
 from fedfault_client.examine import Examined
 from fedfault_client.learning.examples import NO_LABEL, Examples
+from fedfault_client.learning.profiling import fit_profile
 from fedfault_client.plant.check import CheckedPlant, load_plant
-from fedfault_client.profile import fit_profile
 from fedfault_common.errors import FedfaultError
 from fedfault_common.feature_settings import Block, FeatureSettings
 from fedfault_common.model import MODEL_FILE, Model, save_model

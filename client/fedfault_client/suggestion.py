@@ -70,8 +70,7 @@ def cover(points: Tensor, labelled: Tensor, weights: Tensor, count: int) -> list
 
 def _points(diagnoser: Diagnoser, recordings: Sequence[Examined]) -> Tensor:
     """The network's inputs rather than its hidden layers, which fold an unseen fault into the classes it knows."""
-    blocks = ({block: torch.tensor(rows) for block, rows in one.blocks.items()} for one in recordings)
-    return torch.stack([diagnoser.predictor.inputs(one).mean(0) for one in blocks])
+    return torch.stack([torch.from_numpy(diagnoser.predictor.inputs(one.blocks).mean(0)) for one in recordings])
 
 
 def _doubt(diagnosis: Diagnosis) -> float:

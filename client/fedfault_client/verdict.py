@@ -3,8 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from torch import Tensor
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from fedfault_client.predictor import log_softmax
+from fedfault_common.arrays import Values
 from fedfault_common.names import is_healthy
 
 # To call a broken machine healthy is the worst mistake, so that verdict takes more confidence than any other.
@@ -12,17 +15,21 @@ _ENOUGH_FOR_HEALTHY, _ENOUGH_FOR_A_FAULT = 0.7, 0.6
 _PLAIN = 0.95
 
 
-def recording_probabilities(windows: Tensor, classes: Sequence[str]) -> Tensor:
+def recording_probabilities(windows: Values, classes: Sequence[str]) -> Values:
     """Pool the windows' log probabilities. A plain fault in one stretch counts, even if the rest is healthy."""
-    whole = windows.mean(0).softmax(0)
+    whole = _softmax(windows.mean(0))
     # The longer the recording, the more stretches chance has to choose from, and so the longer each has to be.
     length = max(2, round(math.log2(len(windows))))
     best = int(whole.argmax())
     if not is_healthy(classes[best]) or len(windows) <= length:
         return whole
-    stretches = windows.unfold(0, length, 1).mean(2).softmax(1)
-    healthy, worst = stretches[:, best].min(0)
-    return stretches[worst] if healthy < 1 - _PLAIN else whole
+    stretches = _softmax(sliding_window_view(windows, length, 0).mean(2))
+    worst: Values = stretches[stretches[:, best].argmin()]
+    return worst if worst[best] < 1 - _PLAIN else whole
+
+
+def _softmax(logits: Values) -> Values:
+    return np.exp(log_softmax(logits))
 
 
 def doubt(probabilities: dict[str, float]) -> str | None:

@@ -22,7 +22,7 @@ from fedfault_common.feature_settings import FEATURES_VERSION, Block, FeatureSet
 from fedfault_common.model import Model
 from fedfault_common.names import PlantName
 from fedfault_common.recipe import Recipe
-from fedfault_common.tensors import Floats, Value, put_together, take_apart
+from fedfault_common.tensors import Value, put_together, stored_as, take_apart
 from fedfault_common.validation import Settings, describe
 
 PROTOCOL_VERSION = 1
@@ -30,6 +30,7 @@ PROTOCOL_VERSION = 1
 # A mean over fewer recordings than this says too much about each, so none is sent.
 FEWEST_RECORDINGS = 3
 
+Floats = Annotated[torch.Tensor, stored_as(torch.from_numpy)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Loss = Annotated[float, Field(ge=0, le=1e6)]
 Count = Annotated[int, Field(ge=0, le=10**9)]
@@ -133,7 +134,7 @@ REQUESTS: tuple[type[Request], ...] = (Survey, Train, Assess, Deliver, Refuse)
 
 def pack(value: Settings) -> RecordDict:
     header, tensors = take_apart(value)
-    arrays = {name: Array("float32", tuple(t.shape), "raw", t.numpy().tobytes()) for name, t in tensors.items()}
+    arrays = {name: Array("float32", t.shape, "raw", t.tobytes()) for name, t in tensors.items()}
     return RecordDict(
         {"header": ConfigRecord({"protocol": PROTOCOL_VERSION, "json": header}), "tensors": ArrayRecord(arrays)}
     )
@@ -149,7 +150,7 @@ def unpack(kind: type[Value], content: RecordDict) -> Value:
                 "install the same version of fedfault at the server and the plant"
             )
         tensors = {
-            name: torch.from_numpy(np.frombuffer(array.data, np.float32).reshape(array.shape).copy())
+            name: np.frombuffer(array.data, np.float32).reshape(array.shape).copy()
             for name, array in content.array_records.get("tensors", ArrayRecord()).items()
         }
         return put_together(kind, str(header["json"]), tensors)

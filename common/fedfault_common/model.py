@@ -3,29 +3,35 @@
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Annotated, Self
 
+import numpy as np
 from pydantic import Field, JsonValue, PositiveInt, model_validator
-from torch import Tensor
 
 from fedfault_common import tensors
+from fedfault_common.arrays import Values
 from fedfault_common.errors import FedfaultError
 from fedfault_common.feature_settings import FEATURES_VERSION, Block, FeatureSettings
 from fedfault_common.network import Layout, Network
 from fedfault_common.recipe import Architecture
-from fedfault_common.tensors import Floats
 from fedfault_common.validation import Settings
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 MODEL_FILE = "model.safetensors"
+PLANTS_FOLDER = "plants"  # in a run, it has a folder for each plant's copy
 MODEL_VERSION = 1
+
+StoredValues = Annotated[Values, tensors.stored_as(np.asarray)]
 
 
 class Inputs(Settings):
     """The network's input: these blocks of features side by side, less `mean`, over `scale`."""
 
     widths: dict[Block, PositiveInt] = Field(min_length=1)
-    mean: Floats
-    scale: Floats
+    mean: StoredValues
+    scale: StoredValues
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -62,12 +68,12 @@ class Model(Settings):
     architecture: Architecture
     inputs: Inputs
     alike: bool = False
-    parameters: Floats
+    theta: StoredValues
     plant: dict[str, JsonValue] | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.parameters.shape != (sum(self.layout.sizes),):
+        if self.theta.shape != (sum(self.layout.sizes),):
             raise ValueError("the parameters do not fit the architecture")
         return self
 
@@ -76,11 +82,18 @@ class Model(Settings):
         return Layout(self.architecture, self.inputs.width, len(self.classes))
 
     @property
+    def parameters(self) -> "Tensor":
+        """θ for training. It shares its memory with `theta`."""
+        import torch
+
+        return torch.from_numpy(self.theta)
+
+    @property
     def network(self) -> Network:
         return Network(self.layout, self.parameters)
 
-    def with_parameters(self, parameters: Tensor) -> Self:
-        return self.model_copy(update={"parameters": parameters.detach()})
+    def with_parameters(self, parameters: "Tensor") -> Self:
+        return self.model_copy(update={"theta": parameters.detach().numpy()})
 
 
 def save_model(model: Model, path: Path) -> None:

@@ -6,15 +6,17 @@ All parameters lie in one flat vector θ, because that is what plants send and t
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import TYPE_CHECKING, Generic
 
-import torch
-from torch import Tensor
-from torch.nn.functional import linear
-
+from fedfault_common.arrays import Array, Operations, operations
 from fedfault_common.recipe import Architecture
+
+if TYPE_CHECKING:
+    from torch import Generator, Tensor
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,14 @@ class Layout:
     def sizes(self) -> list[int]:
         return [size for into, out in self.layers.values() for size in (into * out, out)]
 
-    def initial_parameters(self, generator: torch.Generator) -> Tensor:
+    def initial_parameters(self, generator: "Generator") -> "Tensor":
         """Glorot's uniform weights, and biases of 0.
 
         A tanh network's last layer starts at 0, so that all that it ever answers was learned from some plant. Its
         first starts small: a few labels correct few of those weights, and the rest would pass on a new speed as noise.
         """
+        import torch
+
         sigmoid = self.architecture.activation == "sigmoid"
         gains = {"encoder1": min(1, math.sqrt(12 / self.inputs)), "gate": 0, list(self.layers)[-1]: 0}
         parts = []
@@ -58,54 +62,56 @@ class Layout:
         return torch.cat(parts)
 
 
-class Network:
+class Network(Generic[Array]):
     """θ seen as layers. Gradients flow back to θ. Given several θ as rows, it runs them all on the same inputs."""
 
-    def __init__(self, layout: Layout, parameters: Tensor) -> None:
+    def __init__(self, layout: Layout, parameters: Array) -> None:
         self.architecture = layout.architecture
         self.depth = len(layout.architecture.hidden)
-        self.activate = torch.tanh if layout.architecture.activation == "tanh" else torch.sigmoid
+        self._ops: Operations[Array] = operations(parameters)
+        squash = {"tanh": self._ops.tanh, "sigmoid": self._ops.sigmoid}
+        self.activate: Callable[[Array], Array] = squash[layout.architecture.activation]
         # Sigmoid layers measure their inputs from 1/2, which only renames the bias. Inputs that are all positive would
         # let one step of Adam at the published rate push a whole layer into saturation.
         self.middle = 0.5 if layout.architecture.activation == "sigmoid" else 0.0
-        parts = parameters.split_with_sizes(layout.sizes, -1)
-        self.layers = {
-            name: (weight.unflatten(-1, (out, into)), bias)
+        parts = self._ops.split(parameters, layout.sizes)
+        self.layers: dict[str, tuple[Array, Array]] = {
+            name: (weight.reshape(*parameters.shape[:-1], out, into), bias)
             for (name, (into, out)), weight, bias in zip(layout.layers.items(), parts[::2], parts[1::2], strict=True)
         }
 
-    def affine(self, layer: str, inputs: Tensor) -> Tensor:
+    def affine(self, layer: str, inputs: Array) -> Array:
         weight, bias = self.layers[layer]
         inputs = inputs - self.middle if self.middle else inputs
-        return linear(inputs, weight, bias) if weight.dim() == 2 else inputs @ weight.mT + bias[:, None]
+        return self._ops.linear(inputs, weight, bias) if weight.ndim == 2 else inputs @ weight.mT + bias[:, None]
 
-    def encode(self, inputs: Tensor, start: int = 0, stop: int | None = None) -> list[Tensor]:
+    def encode(self, inputs: Array, start: int = 0, stop: int | None = None) -> list[Array]:
         """h_start, which is `inputs`, to h_stop."""
         hidden = [inputs]
         for i in range(start + 1, (self.depth if stop is None else stop) + 1):
             hidden.append(self.activate(self.affine(f"encoder{i}", hidden[-1])))
         return hidden
 
-    def decode(self, layer: int, hidden: Tensor) -> Tensor:
+    def decode(self, layer: int, hidden: Array) -> Array:
         """From the width of h_layer to that of h_(layer-1)."""
         decoded = self.affine(f"decoder{layer}", hidden)
         # A tanh network's inputs are standard scores, which a squashed output could not reach.
         return decoded if layer == 1 and self.architecture.activation == "tanh" else self.activate(decoded)
 
-    def fuse(self, hidden: list[Tensor]) -> Tensor:
+    def fuse(self, hidden: list[Array]) -> Array:
         """The attention gate: G = sigmoid(a W + c), fused = (1 - G) a + G b."""
         if not self.architecture.gate:
             return hidden[-1]
         a, b = hidden[-2:]
-        return torch.lerp(a, b, torch.sigmoid(self.affine("gate", a)))
+        return self._ops.lerp(a, b, self._ops.sigmoid(self.affine("gate", a)))
 
-    def classify(self, fused: Tensor) -> Tensor:
+    def classify(self, fused: Array) -> Array:
         for i in range(1, len(self.architecture.head) + 1):
             fused = self.activate(self.affine(f"classifier{i}", fused))
         return self.affine(f"classifier{len(self.architecture.head) + 1}", fused)
 
-    def features(self, inputs: Tensor) -> Tensor:
+    def features(self, inputs: Array) -> Array:
         return self.fuse(self.encode(inputs))
 
-    def logits(self, inputs: Tensor) -> Tensor:
+    def logits(self, inputs: Array) -> Array:
         return self.classify(self.features(inputs))

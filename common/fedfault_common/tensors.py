@@ -2,16 +2,18 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
+import numpy as np
 import safetensors
-import safetensors.torch
-import torch
+import safetensors.numpy
+from numpy.typing import ArrayLike
 from pydantic import GetPydanticSchema, ValidationError, ValidationInfo
 from pydantic_core import core_schema
-from torch import Tensor
 
+from fedfault_common.arrays import Values
 from fedfault_common.errors import FedfaultError
 from fedfault_common.files import write_atomically
 from fedfault_common.validation import Settings, describe
@@ -19,46 +21,44 @@ from fedfault_common.validation import Settings, describe
 Value = TypeVar("Value", bound=Settings)
 
 
-def _checked(value: Any, info: ValidationInfo) -> Tensor:
-    if isinstance(value, Tensor):
-        return value
-    tensor = (info.context or {}).get(value) if isinstance(value, str) else None
-    if not isinstance(tensor, Tensor) or tensor.dtype != torch.float32:
-        raise ValueError("this float32 tensor is missing")
-    if not tensor.isfinite().all():
-        raise ValueError("holds NaN or infinity")
-    return tensor
+def stored_as(convert: Callable[[Values], object]) -> GetPydanticSchema:
+    """Marks a field as a float32 array. One that comes from a message or a file is also known to be finite."""
+
+    def checked(value: Any, info: ValidationInfo) -> object:
+        if info.mode == "python":
+            return value
+        array = (info.context or {}).get(value) if isinstance(value, str) else None
+        if array is None or array.dtype != np.float32:
+            raise ValueError("this float32 tensor is missing")
+        if not np.isfinite(array).all():
+            raise ValueError("holds NaN or infinity")
+        return convert(array)
+
+    serialiser = core_schema.plain_serializer_function_ser_schema(_set_aside, info_arg=True, when_used="json")
+    schema = core_schema.with_info_plain_validator_function(checked, serialization=serialiser)
+    return GetPydanticSchema(lambda _source, _handler: schema)
 
 
-def _set_aside(tensor: Tensor, info: Any) -> str:
+def _set_aside(array: ArrayLike, info: Any) -> str:
     name = str(len(info.context))
-    info.context[name] = tensor.detach().contiguous()
+    info.context[name] = np.ascontiguousarray(array)
     return name
 
 
-_SCHEMA = core_schema.with_info_plain_validator_function(
-    _checked,
-    serialization=core_schema.plain_serializer_function_ser_schema(_set_aside, info_arg=True, when_used="json"),
-)
-
-# A float32 tensor. One that comes from a message or a file is also known to be finite.
-Floats = Annotated[Tensor, GetPydanticSchema(lambda _source, _handler: _SCHEMA)]
-
-
-def take_apart(value: Settings) -> tuple[str, dict[str, Tensor]]:
+def take_apart(value: Settings) -> tuple[str, dict[str, Values]]:
     """In the JSON, each tensor's place holds its name."""
-    tensors: dict[str, Tensor] = {}
+    tensors: dict[str, Values] = {}
     return value.model_dump_json(context=tensors), tensors
 
 
-def put_together(kind: type[Value], header: str, tensors: dict[str, Tensor]) -> Value:
+def put_together(kind: type[Value], header: str, tensors: dict[str, Values]) -> Value:
     return kind.model_validate_json(header, context=tensors)
 
 
-def _checksum(content: object, tensors: dict[str, Tensor]) -> str:
+def _checksum(content: object, tensors: dict[str, Values]) -> str:
     digest = hashlib.sha256(json.dumps(content).encode())
     for name in sorted(tensors):
-        digest.update(tensors[name].numpy().data)
+        digest.update(tensors[name].data)
     return digest.hexdigest()
 
 
@@ -68,7 +68,7 @@ def save(value: Settings, path: Path, *, format_name: str, version: int) -> None
     envelope = {"format": format_name, "version": version, "sha256": _checksum(content, tensors), "content": content}
     # One key, because safetensors writes several in an order that changes from run to run.
     metadata = {"fedfault": json.dumps(envelope, separators=(",", ":"))}
-    write_atomically(path, safetensors.torch.save({name: t.clone() for name, t in tensors.items()}, metadata))
+    write_atomically(path, safetensors.numpy.save(tensors, metadata))
 
 
 def load(kind: type[Value], path: Path, *, format_name: str, version: int) -> Value:
@@ -76,7 +76,7 @@ def load(kind: type[Value], path: Path, *, format_name: str, version: int) -> Va
         raise FedfaultError(f"There is no {format_name} file at {path}. Give the path of a .safetensors file.")
     remedy = "Restore it from a copy, or train again."
     try:
-        with safetensors.safe_open(path, "pt") as file:
+        with safetensors.safe_open(path, "np") as file:
             envelope = json.loads((file.metadata() or {})["fedfault"])
             if envelope["format"] != format_name:
                 raise FedfaultError(f"{path} is a {envelope['format']} file. Give a {format_name} file.")
@@ -85,7 +85,7 @@ def load(kind: type[Value], path: Path, *, format_name: str, version: int) -> Va
                     f"{path} has format version {envelope['version']}, and this fedfault reads version {version}. "
                     "Upgrade fedfault."
                 )
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if envelope["sha256"] != _checksum(envelope["content"], tensors):
             raise FedfaultError(f"{path} is damaged: its checksum does not match. {remedy}")
         return put_together(kind, json.dumps(envelope["content"]), tensors)

@@ -9,11 +9,10 @@ from pydantic import Field
 from fedfault_common import tensors
 from fedfault_common.errors import FedfaultError
 from fedfault_common.feature_settings import Block
-from fedfault_common.messages import Moments
+from fedfault_common.messages import Floats, Moments
 from fedfault_common.model import Model
 from fedfault_common.rounds import ROUNDS_FILE, RoundRecord
 from fedfault_common.settings import Federation
-from fedfault_common.tensors import Floats
 from fedfault_common.validation import Settings
 
 CHECKPOINT_FILE = "checkpoint.safetensors"

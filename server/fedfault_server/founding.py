@@ -64,7 +64,7 @@ def first_model(federation: Federation, plants: Mapping[str, Introduction], kin:
             mean, deviation = pooled([one for one in offered if len(one.mean) == widths[block]])
             scaling.append((mean, _scale(block, deviation)))
     means, scales = zip(*scaling, strict=True)
-    inputs = Inputs(widths=widths, mean=torch.cat(means), scale=torch.cat(scales))
+    inputs = Inputs(widths=widths, mean=torch.cat(means).numpy(), scale=torch.cat(scales).numpy())
     layout = Layout(federation.recipe.network, inputs.width, len(federation.classes))
     return Model(
         classes=federation.classes,
@@ -73,5 +73,5 @@ def first_model(federation: Federation, plants: Mapping[str, Introduction], kin:
         architecture=layout.architecture,
         inputs=inputs,
         alike=bool(kin),
-        parameters=layout.initial_parameters(seeded(federation.seed, "first model")),
+        theta=layout.initial_parameters(seeded(federation.seed, "first model")).numpy(),
     )

@@ -177,7 +177,7 @@ class FederationStrategy(Strategy):
         return self.state.start + self.federation.rounds
 
     def _arrays(self) -> ArrayRecord:
-        return ArrayRecord({"parameters": Array(self.state.model.parameters.numpy())})
+        return ArrayRecord({"parameters": Array(self.state.model.theta)})
 
     def _trains(self, plant: Introduction) -> bool:
         return plant.labelled > 0 or not self.recipe.needs_labels

@@ -59,10 +59,13 @@ def test_a_mistake_gets_one_clear_line(demo_run, tmp_path, words, message):
     assert message in line
 
 
-def test_help_imports_nothing_heavy():
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "fedfault", "--help"], capture_output=True, text=True
-    )
-    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "typer" in imported
-    assert not imported & {"torch", "numpy", "pydantic", "flwr", "structlog"}
+def imported_by(*words):
+    command = [sys.executable, "-X", "importtime", "-m", "fedfault", *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+
+
+def test_help_and_diagnose_import_nothing_heavy(demo_run):
+    heavy = {"torch", "flwr", "polars", "scipy.signal", "numpy", "pydantic"}
+    assert imported_by("--help") & {*heavy, "typer"} == {"typer"}
+    assert imported_by("diagnose", demo_run.run, demo_run.demo.exam) & heavy == {"numpy", "pydantic"}

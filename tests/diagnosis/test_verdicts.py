@@ -13,7 +13,7 @@ import fedfault
 from fedfault.memory import train_in_memory
 from fedfault.synthetic import DEMO_CLASSES, currents, vibration, write_plant
 from fedfault.synthetic.plants import CONVEYOR, MILL, PUMP
-from fedfault_client.profile import best_temperature
+from fedfault_client.learning.profiling import best_temperature
 from fedfault_client.site import FolderSite
 from fedfault_client.verdict import doubt
 

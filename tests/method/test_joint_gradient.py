@@ -41,7 +41,7 @@ def distributed(rule, model, memory):
 def pooled_terms(model, theta_fl, votes):
     network, total = Network(model.layout, theta_fl), 0
     for site, vote in zip(sorted(three_plants(), key=lambda site: site.name), votes, strict=True):
-        inputs, known = (site.features - model.inputs.mean) / model.inputs.scale, site.labels >= 0
+        inputs, known = site.features - torch.from_numpy(model.inputs.mean), site.labels >= 0
         if known.any():
             total += vote * cross_entropy(network.logits(inputs[known]), site.labels[known])
         if not known.all():

@@ -29,9 +29,11 @@ def test_onnxruntime_gives_the_predictors_probabilities(demo_run, design, alike)
         method="ssfl-att",
         architecture=design,
         inputs=Inputs(
-            widths={"bearing": 4, "signature": 6, "level": 2}, mean=torch.ones(12), scale=torch.arange(1.0, 13)
+            widths={"bearing": 4, "signature": 6, "level": 2},
+            mean=torch.ones(12).numpy(),
+            scale=torch.arange(1.0, 13).numpy(),
         ),
-        parameters=2 * Layout(design, 12, len(classes)).initial_parameters(generator),
+        theta=torch.randn(sum(Layout(design, 12, len(classes)).sizes), generator=generator).numpy() / 2,
         plant=trained.plant | {"alike": alike, "temperature": 1.7},
     )
     diagnoser = Diagnoser(model)

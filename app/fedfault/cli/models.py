@@ -19,9 +19,15 @@ def diagnose(
     json: AsJson = False,
 ) -> None:
     """Give a verdict on each recording, with the evidence."""
+    from fedfault.survey import plants_copy
     from fedfault.tables import print_diagnoses
+    from fedfault_client.targets import open_targets
 
-    diagnoses = fedfault.load_model(model).diagnose_files(*recordings, rpm=rpm)
+    diagnoses = (
+        diagnosis
+        for settings, some in open_targets(recordings, fedfault.load_model(model).profile.settings, rpm)
+        for diagnosis in plants_copy(model, settings.name).judge_all(some, settings)
+    )
     if json:
         for diagnosis in diagnoses:
             print(diagnosis.model_dump_json())

@@ -38,8 +38,11 @@ def simulate(
     seed: Seed = None,
     method: Annotated[str | None, typer.Option(help="ssfl-att (the default), or a baseline such as fedavg.")] = None,
 ) -> None:
-    """Run a whole federation here: the server, and one process for each plant."""
-    print(fedfault.simulate(federation, plants, out, seed=seed, method=method))
+    """Run a whole federation here: the server, and one process for each plant. Prints each plant's model."""
+    from fedfault_common.model import MODEL_FILE, PLANTS_FOLDER
+
+    fedfault.simulate(federation, plants, out, seed=seed, method=method)
+    print(*sorted((out / PLANTS_FOLDER).glob(f"*/{MODEL_FILE}")), sep="\n")
 
 
 @app.command()

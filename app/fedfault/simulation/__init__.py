@@ -7,13 +7,13 @@ from collections.abc import Collection, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from fedfault.runs import PLANTS_FOLDER, make_room
+from fedfault.runs import make_room
 from fedfault.simulation.crew import Crew
 from fedfault.simulation.plant import Plan, Readiness
 from fedfault_common.errors import FedfaultError
 from fedfault_common.locks import locked
 from fedfault_common.logs import log, progress
-from fedfault_common.model import MODEL_FILE
+from fedfault_common.model import MODEL_FILE, PLANTS_FOLDER
 from fedfault_common.rounds import RoundRecord
 from fedfault_common.settings import Federation
 from fedfault_common.wire import LOOPBACK, Address

@@ -10,7 +10,6 @@ from pathlib import Path
 import structlog
 from structlog.typing import EventDict, WrappedLogger
 
-from fedfault.runs import PLANTS_FOLDER
 from fedfault_client.app import site_app
 from fedfault_client.link import take_part
 from fedfault_client.site import FolderSite
@@ -18,6 +17,7 @@ from fedfault_common.errors import FedfaultError
 from fedfault_common.feature_settings import FeatureSettings
 from fedfault_common.invitation import Invitation
 from fedfault_common.logs import log, printable
+from fedfault_common.model import PLANTS_FOLDER
 from fedfault_common.validation import Settings
 
 

@@ -48,7 +48,7 @@ def assess(
     ce = mse = accuracy = held_out_accuracy = agreed = None
     centres = {}
     if len(rows := at_most(examples.labelled, _MOST_LABELLED, generator)):
-        features, labels = network.features(predictor.inputs(examples.blocks, rows)), examples.labels[rows]
+        features, labels = network.features(predictor.inputs(examples.at(rows))), examples.labels[rows]
         logits = network.classify(features)
         ce, accuracy = cross_entropy(logits, labels), balanced_accuracy(logits.argmax(1), labels)
         agreed = agreement(logits.detach(), labels)
@@ -59,10 +59,10 @@ def assess(
                 if examples.count(rows[labels == label]) >= FEWEST_RECORDINGS
             }
     if recipe.reconstruction != "none" and len(rows := at_most(examples.unlabelled, _MOST_UNLABELLED, generator)):
-        inputs = predictor.inputs(examples.blocks, rows)
+        inputs = predictor.inputs(examples.at(rows))
         mse = recipe.reconstruction_weight * reconstruction_error(network, network.encode(inputs)[-1], inputs)
     if len(rows := at_most(examples.held_out.nonzero()[:, 0], _MOST_LABELLED, generator)):
-        predicted = network.logits(predictor.inputs(examples.blocks, rows)).argmax(1)
+        predicted = network.logits(predictor.inputs(examples.at(rows))).argmax(1)
         held_out_accuracy = balanced_accuracy(predicted, examples.labels[rows])
     terms = [term for term in (ce, mse) if term is not None]
     return Assessment(

@@ -31,6 +31,9 @@ class Examples:
     def unlabelled(self) -> Tensor:
         return (self.labels == NO_LABEL).nonzero()[:, 0]
 
+    def at(self, rows: Tensor) -> dict[Block, Tensor]:
+        return {name: block[rows] for name, block in self.blocks.items()}
+
     def count(self, rows: Tensor) -> int:
         """How many recordings `rows` come from."""
         return len(self.recordings[rows].unique())

@@ -29,9 +29,9 @@ class LocalTraining:
         draws = self.recipe.batch_size * max(self.recipe.local_steps, self.recipe.pretraining_steps)
         labelled = at_most(examples.labelled, 8 * draws, generator)
         unlabelled = at_most(examples.unlabelled, draws, generator)
-        self.labelled, self.labels = self.predictor.inputs(examples.blocks, labelled), examples.labels[labelled]
+        self.labelled, self.labels = self.predictor.inputs(examples.at(labelled)), examples.labels[labelled]
         self.unlabelled, self.recordings = (
-            self.predictor.inputs(examples.blocks, unlabelled),
+            self.predictor.inputs(examples.at(unlabelled)),
             examples.recordings[unlabelled],
         )
         self.everything = torch.cat([self.labelled, self.unlabelled])
@@ -81,7 +81,7 @@ class LocalTraining:
             sources.append((0.0, self.unlabelled, torch.full((len(self.unlabelled),), NO_LABEL)))
         if not (sources := [source for source in sources if len(source[1])]):
             return
-        batches = iter(draw_batches(sources, self.predictor.views, recipe, self.generator))
+        batches = iter(draw_batches(sources, torch.from_numpy(self.predictor.views), recipe, self.generator))
 
         def loss() -> Tensor:
             batch = next(batches)

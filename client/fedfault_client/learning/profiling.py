@@ -1,0 +1,70 @@
+"""Fitting a plant's profile to the final model: its calibration, and its machines' baselines."""
+
+from collections import defaultdict
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from fedfault_client.baseline import Baseline, learn_baseline
+from fedfault_client.learning.examples import NO_LABEL, Examples, at_most
+from fedfault_client.learning.losses import class_centres
+from fedfault_client.learning.pseudo_labels import by_recording
+from fedfault_client.plant.check import CheckedPlant
+from fedfault_client.predictor import Predictor
+from fedfault_client.profile import DIGEST_LENGTH, Profile, machine_key
+from fedfault_common.model import Model
+from fedfault_common.names import is_healthy
+from fedfault_common.seeds import seeded
+
+_MOST_WINDOWS = 4000
+_TEMPERATURES = torch.logspace(-1, 2, 25, base=2)
+
+
+def fit_profile(model: Model, checked: CheckedPlant, examples: Examples, *, alike: bool) -> Profile:
+    trained = examples.recordings[examples.labelled].unique().tolist()
+    predictor = Predictor(model, alike=alike)
+    return Profile(
+        settings=checked.plant.settings,
+        alike=alike,
+        temperature=_calibrate(predictor, examples),
+        baselines=_baselines(predictor, checked, examples),
+        trained=tuple(sorted(checked.usable[number].digest[:DIGEST_LENGTH] for number in trained)),
+    )
+
+
+def _baselines(predictor: Predictor, checked: CheckedPlant, examples: Examples) -> dict[str, Baseline]:
+    numbers = defaultdict(list)
+    for number, examined in enumerate(checked.usable):
+        numbers[machine_key(examined.recording.machine)].append(number)
+    healthy_classes = torch.tensor([is_healthy(name) for name in predictor.model.classes])
+    baselines = {}
+    for name, recordings in numbers.items():
+        rows = torch.isin(examples.recordings, torch.tensor(recordings)).nonzero()[:, 0]
+        rows = at_most(rows, _MOST_WINDOWS, seeded(0, "baseline"))
+        guesses = by_recording(_answers(predictor, examples, rows), examples.recordings[rows]).argmax(1)
+        healthy = rows[healthy_classes[guesses.where(examples.labels[rows] == NO_LABEL, examples.labels[rows])]]
+        everything, sound = (
+            {b: block[some].numpy() for b, block in examples.blocks.items()} for some in (rows, healthy)
+        )
+        baselines[name] = learn_baseline(checked.plant.settings.setup(name).machine, everything, sound)
+    return baselines
+
+
+def _answers(predictor: Predictor, examples: Examples, rows: Tensor) -> Tensor:
+    return predictor.log_probabilities(predictor.model.network, predictor.inputs(examples.at(rows)))
+
+
+def _calibrate(predictor: Predictor, examples: Examples) -> float:
+    rows = at_most(examples.held_out.nonzero()[:, 0], _MOST_WINDOWS, seeded(0, "calibration"))
+    if not len(rows):
+        return 1.0
+    _, recordings = class_centres(_answers(predictor, examples, rows), examples.recordings[rows])
+    _, labels = class_centres(examples.labels[rows, None].float(), examples.recordings[rows])
+    return best_temperature(recordings, labels[:, 0].round().long())
+
+
+def best_temperature(logits: Tensor, labels: Tensor) -> float:
+    """The likeliest given `labels`, with a prior that keeps a handful of recordings from moving it far from 1."""
+    misfit = torch.stack([cross_entropy(logits / t, labels, reduction="sum") for t in _TEMPERATURES])
+    return float(_TEMPERATURES[(misfit + 2 * _TEMPERATURES.log().square()).argmin()])
