@@ -11,6 +11,8 @@ from fedfault_common.names import bearing_fault
 from fedfault_common.network import Network
 
 _FARTHEST = 6.0  # standard scores: one wild feature must not swamp the rest
+# The bearing features' vote is 30 p^12: at 99% it beats the signature 27 to 1, at 75% it ties, at 50% it is nothing.
+_SURENESS, _OUTVOTING = 12, 30
 _HIDDEN_IN_VIEW: tuple[set[Block], ...] = ({"signature", "level"}, {"level"}, set())
 
 
@@ -28,6 +30,7 @@ class Predictor:
         self.views: Values = np.repeat(np.array(shown, np.float32), list(widths.values()), 1)
         kinds = np.array([bearing_fault(name) or "" for name in model.classes])
         self._apart: Values = np.where(kinds[:, None] == kinds, 0, -np.inf).astype(np.float32)
+        self._outvoting: Values = np.where(kinds != "", np.log(_OUTVOTING), -np.inf).astype(np.float32)
 
     def inputs(self, blocks: Mapping[Block, Array]) -> Array:
         """A block that is missing, like a feature that is NaN, gives the mean."""
@@ -37,19 +40,28 @@ class Predictor:
             blocks[name] if name in blocks else ops.constant(np.full((len(first), width), np.nan, np.float32))
             for name, width in spec.widths.items()
         ]
-        scores = ops.nan_to_zero((ops.join(features) - ops.constant(spec.mean)) / ops.constant(spec.scale))
+        scores: Array = ops.nan_to_zero((ops.join(features) - ops.constant(spec.mean)) / ops.constant(spec.scale))
         scores = scores.clip(-_FARTHEST, _FARTHEST) * ops.constant(self.views[-1])
         if self.model.architecture.activation == "sigmoid":
             scores = (0.5 + scores / 6).clip(0, 1)
         return scores
 
     def log_probabilities(self, network: Network[Array], inputs: Array) -> Array:
-        """The kind of bearing fault is settled without the level, which then only shares it out between severities."""
+        """The kind of bearing fault is settled without the level, which then only shares it out between severities.
+
+        Where the bearing features alone leave no doubt, they outvote the signature: this type of machine may never
+        have had that fault.
+        """
         seeing_all = log_softmax(network.logits(inputs))
         if not self.alike:
             return seeing_all
-        without_level = log_softmax(network.logits(inputs * operations(inputs).constant(self.views[-2])))
-        return self._of_kind(without_level) + seeing_all - self._of_kind(seeing_all)
+        ops = operations(inputs)
+        by_bearing, by_signature = (
+            self._of_kind(log_softmax(network.logits(inputs * ops.constant(view)))) for view in self.views[:2]
+        )
+        beyond_doubt = _SURENESS * by_bearing + ops.constant(self._outvoting)
+        kind = ops.logsumexp(ops.join([by_signature[..., None], beyond_doubt[..., None]]))
+        return log_softmax(kind + seeing_all - self._of_kind(seeing_all))
 
     def _of_kind(self, log_probabilities: Array) -> Array:
         """For each class, the log probability of all classes of its kind together."""
