@@ -40,11 +40,11 @@ class Predictor:
             blocks[name] if name in blocks else ops.constant(np.full((len(first), width), np.nan, np.float32))
             for name, width in spec.widths.items()
         ]
-        scores: Array = ops.nan_to_zero((ops.join(features) - ops.constant(spec.mean)) / ops.constant(spec.scale))
-        scores = scores.clip(-_FARTHEST, _FARTHEST) * ops.constant(self.views[-1])
+        scores = ops.nan_to_zero((ops.join(features) - ops.constant(spec.mean)) / ops.constant(spec.scale))
+        shown: Array = scores.clip(-_FARTHEST, _FARTHEST) * ops.constant(self.views[-1])
         if self.model.architecture.activation == "sigmoid":
-            scores = (0.5 + scores / 6).clip(0, 1)
-        return scores
+            shown = (0.5 + shown / 6).clip(0, 1)
+        return shown
 
     def log_probabilities(self, network: Network[Array], inputs: Array) -> Array:
         """The kind of bearing fault is settled without the level, which then only shares it out between severities.
