@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from fedfault.survey import open_survey, plants_copy
+from fedfault.survey import load_for_plant, open_survey
 from fedfault.tables import print_table
 from fedfault_client.evaluation import Comparison, Scores, compare, score
 from fedfault_common.errors import FedfaultError
@@ -17,7 +17,7 @@ def evaluate(model: Path, folder: Path, against: Path | None, *, as_json: bool) 
         raise FedfaultError(f"{folder} has no labelled recordings to score on. Add labels to recordings.csv.")
     surveys = [(model, survey)]
     if against:
-        surveys.append((against, replace(survey, diagnoser=plants_copy(against, survey.settings.name))))
+        surveys.append((against, replace(survey, diagnoser=load_for_plant(against, folder))))
     outcomes = []
     for path, one in surveys:
         if strange := {str(recording.label) for recording in labelled} - set(one.diagnoser.model.classes):

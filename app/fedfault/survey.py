@@ -7,7 +7,7 @@ from pathlib import Path
 from fedfault_client.diagnosis import Diagnoser, Diagnosis, load_model
 from fedfault_client.evaluation import Outcome, outcome
 from fedfault_client.examine import Examined, examine_all
-from fedfault_client.plant.folder import open_plant, recording_files, unlisted
+from fedfault_client.plant.folder import open_plant, plant_settings, recording_files, unlisted
 from fedfault_client.plant.recording import Recording
 from fedfault_client.plant.settings import PlantSettings
 from fedfault_common.errors import FedfaultError
@@ -34,22 +34,27 @@ class Survey:
 
 def open_survey(model: Path, folder: Path, rpm: float | None = None) -> Survey:
     """Files without a row are included, as in `watch`: they may be the very latest."""
-    plant = open_plant(folder, None, fallback=load_model(model).profile.settings)
+    diagnoser = load_for_plant(model, folder)
+    plant = open_plant(folder, None, fallback=diagnoser.profile.settings)
     listed = {recording.path for recording in plant.recordings}
     spare = (unlisted(folder, path, plant.settings) for path in recording_files(folder) if path not in listed)
     recordings = [replace(one, file=printable(one.file), rpm=rpm or one.rpm) for one in (*plant.recordings, *spare)]
     if not recordings:
         raise FedfaultError(f"{folder} holds no recordings. Run `fedfault check` on it.")
-    return Survey(plants_copy(model, plant.settings.name), plant.settings, recordings)
+    return Survey(diagnoser, plant.settings, recordings)
 
 
-def plants_copy(model: Path, plant: str) -> Diagnoser:
-    """Given a run's folder, the copy that this plant was left with, if it took part."""
-    own = model / PLANTS_FOLDER / plant
-    diagnoser = load_model(own if own.is_dir() else model)
+def plants_copy(model: Path, folder: Path) -> Path:
+    """Given a run's folder, the copy of its model that the plant in `folder` was left with, if it took part."""
+    own = model / PLANTS_FOLDER / plant_settings(folder, None)[0].name
+    return own if own.is_dir() else model
+
+
+def load_for_plant(model: Path, folder: Path) -> Diagnoser:
+    diagnoser = load_model(plants_copy(model, folder))
     if diagnoser.model.plant is None and diagnoser.model.alike:
         log.warning(
-            f"{model} has no copy for {plant}, so the server's is used. It cannot use a machine's signature, and may "
-            f"tell only bearing faults apart. Give the model of a plant with such machines, from {PLANTS_FOLDER}/."
+            f"{model} is the server's copy, which cannot use a machine's signature and may tell only bearing faults "
+            f"apart. Give the copy of a plant with such machines, from the run's {PLANTS_FOLDER} folder."
         )
     return diagnoser

@@ -92,6 +92,12 @@ def test_a_file_that_is_replaced_counts_each_time(watch, inbox):
     assert states(events) == ["suspect", "suspect", "alarm"]
 
 
+def test_a_replacement_of_the_same_size_and_date_is_noticed(watch, inbox):
+    for label in ("healthy", "inner_race"):
+        os.utime(land(inbox / "a.wav", label), (1e9, 1e9))
+        assert brief(watch(*ONCE).until_done()) == [("a.wav", label)]
+
+
 def test_bad_files_are_reported_and_others_ignored(watch, inbox):
     for name in ("junk.wav", "junk.mat", "junk.csv", ".partial.wav", "copy.wav.part", "notes.txt"):
         (inbox / name).write_bytes(b"\x00\xff junk" * 50)

@@ -52,9 +52,10 @@ def watch(
         require_extra("mqtt", "paho")
         broker = read_broker(mqtt, authority=mqtt_ca, certificate=mqtt_cert, key=mqtt_key)
 
+    from fedfault.survey import plants_copy
     from fedfault_client.monitoring import service
     from fedfault_client.monitoring.alarm import AlarmRule
     from fedfault_client.monitoring.watcher import WatchSettings
 
     settings = WatchSettings(rpm, AlarmRule(raise_after, clear_after), settle, timedelta(hours=silent_after) or None)
-    service.watch(model, folder, settings, history_path=history, broker=broker, once=once)
+    service.watch(plants_copy(model, folder), folder, settings, history_path=history, broker=broker, once=once)

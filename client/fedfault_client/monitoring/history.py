@@ -31,7 +31,9 @@ CREATE VIEW verdicts AS SELECT id,
     json_extract(line, '$.reason') AS reason, json_extract(line, '$.status.state') AS state,
     json_extract(line, '$.model') AS model
     FROM events WHERE json_extract(line, '$.event') = 'recording';
-CREATE TABLE files (name BLOB PRIMARY KEY, size, modified_ns, tail, digest, row, setup, machine, finding) WITHOUT ROWID;
+CREATE TABLE files (
+    name BLOB PRIMARY KEY, size, modified_ns, changed_ns, tail, digest, row, setup, machine, finding
+) WITHOUT ROWID;
 CREATE INDEX files_by_digest ON files (digest, modified_ns);
 CREATE TABLE machines (name TEXT PRIMARY KEY, standing TEXT NOT NULL);
 CREATE TABLE readers (name TEXT PRIMARY KEY, event INTEGER NOT NULL);
@@ -45,6 +47,7 @@ class SeenFile(NamedTuple):
     name: bytes
     size: int
     modified_ns: int
+    changed_ns: int
     tail: str
     digest: str
     row: str | None
@@ -54,7 +57,7 @@ class SeenFile(NamedTuple):
 
     @property
     def stamp(self) -> Stamp:
-        return Stamp(self.size, self.modified_ns)
+        return Stamp(self.size, self.modified_ns, self.changed_ns)
 
 
 class Standing(Settings):
@@ -101,7 +104,7 @@ class History:
         """All or nothing, so that after a crash a file is either done or still to do."""
         with self._database as database:
             if file:
-                database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", file)
+                database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", file)
             if event:
                 database.execute("INSERT INTO events VALUES (?, ?)", [event.id, event.model_dump_json()])
             if standing:

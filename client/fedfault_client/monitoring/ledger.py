@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -43,27 +42,12 @@ class Ledger:
             finding=finding(diagnosis),
         )
         earlier = self._history.file(name) or self._before_its_move(seen)
-        same = earlier and (earlier.stamp == stamp or (examined.usable and earlier.digest == seen.digest))
+        same = earlier is not None and (earlier.stamp == stamp or _same_content(earlier, seen))
         if earlier and same and not _described_anew(earlier, recording, settings):
-            self._history.record(file=seen._replace(row=earlier.row, machine=earlier.machine, finding=earlier.finding))
+            self._history.record(file=earlier._replace(name=seen.name, tail=seen.tail, **stamp._asdict()))
             return
         grown = earlier and earlier.size < seen.size and earlier.tail == tail_digest(recording.path, earlier.size)
-        now = datetime.now(UTC)
-        before = self._history.standing(seen.machine) or Standing(machine=seen.machine, since=now)
-        # A time in the future is a clock's mistake, which must not make every later recording look old.
-        stated = min(recording.time.timestamp(), time.time()) if recording.time else None
-        condition = self._condition(before, diagnosis, seen, stated, revises=earlier if same or grown else None)
-        latest = max((one for one in (before.latest, stated) if one is not None), default=None)
-        after, changed = _moved_on(before.model_copy(update={"heard": now, "latest": latest}), condition, now)
-        event = RecordingEvent(
-            **dict(diagnosis),
-            id=self._history.last_event + 1,
-            logged=now,
-            model=model,
-            changed=changed or before.condition == Condition(),
-            status=after.status,
-        )
-        self._history.record(file=seen, event=event, standing=after)
+        self._announce(diagnosis, seen, model, revises=earlier if same or grown else None)
 
     def note_silence(self, limit: timedelta) -> None:
         """A logger that has died must not leave its machine showing healthy."""
@@ -74,6 +58,24 @@ class Ledger:
                 after, changed = _moved_on(before.model_copy(update={"heard": None}), condition, now)
                 event = SilenceEvent(id=self._history.last_event + 1, logged=now, changed=changed, status=after.status)
                 self._history.record(file=None, event=event, standing=after)
+
+    def _announce(self, diagnosis: Diagnosis, seen: SeenFile, model: str, *, revises: SeenFile | None) -> None:
+        now = datetime.now(UTC)
+        before = self._history.standing(seen.machine) or Standing(machine=seen.machine, since=now)
+        # A time in the future is a clock's mistake, which must not make every later recording look old.
+        stated = min(diagnosis.time.timestamp(), now.timestamp()) if diagnosis.time else None
+        condition = self._condition(before, diagnosis, seen, stated, revises=revises)
+        latest = max((one for one in (before.latest, stated) if one is not None), default=None)
+        after, changed = _moved_on(before.model_copy(update={"heard": now, "latest": latest}), condition, now)
+        event = RecordingEvent(
+            **dict(diagnosis),
+            id=self._history.last_event + 1,
+            logged=now,
+            model=model,
+            changed=changed,
+            status=after.status,
+        )
+        self._history.record(file=seen, event=event, standing=after)
 
     def _condition(
         self, before: Standing, diagnosis: Diagnosis, seen: SeenFile, stated: float | None, *, revises: SeenFile | None
@@ -92,11 +94,17 @@ class Ledger:
 
 
 def _moved_on(before: Standing, condition: Condition, now: datetime) -> tuple[Standing, bool]:
-    if changed := condition.differs_from(before.condition):
+    if changed := before.condition == Condition() or condition.differs_from(before.condition):
         tell = log.info if condition.state == "healthy" else log.warning
         fault = f" ({condition.fault})" if condition.fault else ""
         tell(f"{before.machine}: {condition.state}{fault}: {condition.reason.rstrip('.')}.", machine=before.machine)
     return before.model_copy(update={"condition": condition, "since": now if changed else before.since}), changed
+
+
+def _same_content(earlier: SeenFile, seen: SeenFile) -> bool:
+    """A file that could not be used may have no digest, or that of every other recording of a dead sensor."""
+    unwritten = (earlier.size, earlier.modified_ns) == (seen.size, seen.modified_ns)
+    return earlier.digest == seen.digest and (unwritten or seen.setup is None)
 
 
 def _described_anew(earlier: SeenFile, recording: Recording, settings: PlantSettings) -> bool:

@@ -12,8 +12,11 @@ _TAIL_BYTES = 4096
 
 
 class Stamp(NamedTuple):
+    """A copy can keep `modified_ns`, but not `changed_ns`."""
+
     size: int
     modified_ns: int
+    changed_ns: int
 
 
 def stamp_of(path: Path) -> Stamp | None:
@@ -22,7 +25,7 @@ def stamp_of(path: Path) -> Stamp | None:
         status = path.stat()
     except OSError:
         return None
-    return Stamp(status.st_size, status.st_mtime_ns)
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def tail_digest(path: Path, size: int) -> str:
