@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from fedfault.cli.options import AsJson, PlantFolder
 from fedfault_common.errors import FedfaultError
 
 app = typer.Typer()
@@ -87,7 +88,7 @@ def run(
 
 
 @server.command()
-def status(state: StateFolder, json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+def status(state: StateFolder, json: AsJson = False) -> None:
     """Show the rounds so far, and each plant's standing."""
     from fedfault_server.status import read_status
 
@@ -107,7 +108,7 @@ def health(state: StateFolder) -> None:
 
 @app.command()
 def client(
-    plant: Annotated[Path, typer.Argument(metavar="PLANT_DIR", help="The plant's folder.")],
+    plant: PlantFolder,
     invite: Annotated[Path, typer.Option(metavar="FILE", help="The invitation from the coordinator.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to leave model.safetensors.")],
     server: Annotated[
