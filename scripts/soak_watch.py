@@ -12,6 +12,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +24,8 @@ from fedfault.synthetic import DEMO_CLASSES, vibration, write_demo
 from fedfault.synthetic.plants import CONVEYOR
 
 BATCH, MACHINES, TIMED, MOST_GROWTH_MB = 100, 20, 20, 10
+
+Watch = subprocess.Popen[bytes]
 
 
 def land(inbox: Path, number: int) -> None:
@@ -37,25 +41,43 @@ def usage(pid: int) -> tuple[float, float]:
     return int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6, ticks / os.sysconf("SC_CLK_TCK")
 
 
-def soak(watch: subprocess.Popen[bytes], inbox: Path, files: int) -> bool:
-    seen, delays, memory = [], [], []
+@contextmanager
+def watching(model: Path, inbox: Path, *options: str) -> Iterator[Watch]:
+    for machine in range(MACHINES):
+        (inbox / f"machine-{machine}").mkdir(parents=True)
+    command = [sys.executable, "-m", "fedfault", "--quiet", "watch", model, inbox, *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as watch:
+        try:
+            yield watch
+        finally:
+            watch.terminate()
 
-    def read(count: int) -> None:
-        assert watch.stdout
-        seen.extend(json.loads(watch.stdout.readline())["file"] for _ in range(count))
 
-    for number in range(files, files + TIMED + 1):
+def diagnosed(watch: Watch, count: int) -> list[str]:
+    assert watch.stdout
+    return [json.loads(watch.stdout.readline())["file"] for _ in range(count)]
+
+
+def delays(watch: Watch, inbox: Path) -> list[float]:
+    """Seconds from landing to verdict, one file at a time. The first file is left out: it waits for the start."""
+    found = []
+    for number in range(TIMED + 1):
         land(inbox, number)
         landed = time.monotonic()
-        read(1)
-        delays.append(time.monotonic() - landed)
+        diagnosed(watch, 1)
+        found.append(time.monotonic() - landed)
+    return found[1:]
+
+
+def soak(watch: Watch, inbox: Path, files: int) -> bool:
+    seen, memory, waits = [], [], delays(watch, inbox)
     began = usage(watch.pid)[1]
-    for first in range(0, files, BATCH):
+    for first in range(BATCH, BATCH + files, BATCH):
         for number in range(first, first + BATCH):
             land(inbox, number)
-        read(BATCH)
+        seen += diagnosed(watch, BATCH)
         memory.append(usage(watch.pid)[0])
-    print(f"From landing to verdict: median {statistics.median(delays[1:]):.2f} s, longest {max(delays[1:]):.2f} s")
+    print(f"From landing to verdict: median {statistics.median(waits):.2f} s, longest {max(waits):.2f} s")
     print(f"CPU for each of {files} files: {1000 * (usage(watch.pid)[1] - began) / files:.1f} ms")
     print(
         "Memory after each tenth, MB:", *(f"{size:.0f}" for size in memory[len(memory) // 10 - 1 :: len(memory) // 10])
@@ -72,16 +94,9 @@ def main() -> None:
         folder, inbox = Path(scratch), Path(scratch, "inbox")
         demo = write_demo(folder)
         fedfault.simulate(demo.federation, demo.plants, folder / "run")
-        for machine in range(MACHINES):
-            (inbox / f"machine-{machine}").mkdir(parents=True)
-        command = [sys.executable, "-m", "fedfault", "watch", folder / "run/plants" / demo.plants[-1].name, inbox]
-        with subprocess.Popen(
-            command + ["--mqtt", arguments.mqtt] * bool(arguments.mqtt), stdout=subprocess.PIPE
-        ) as watch:
-            try:
-                sound = soak(watch, inbox, arguments.files)
-            finally:
-                watch.terminate()
+        options = ["--mqtt", arguments.mqtt] if arguments.mqtt else []
+        with watching(folder / "run/plants" / demo.plants[-1].name, inbox, *options) as watch:
+            sound = soak(watch, inbox, arguments.files)
     sys.exit(not sound)
 
 
