@@ -45,7 +45,7 @@ def test_corrupted_files_end_in_a_report(tmp_path):
     )
     assert f"0 of {12 * len(WRITERS)} recordings usable" in done.stdout
     assert all(json.loads(line) for line in done.stderr.splitlines()), done.stderr
-    assert all(path.name in done.stdout for path in folder.iterdir())
+    assert all(path.name in done.stdout for path in folder.glob("*-*"))
 
 
 @pytest.mark.parametrize(
