@@ -54,8 +54,8 @@ class Fleet:
         )
 
 
-def write_fleet(folder: Path, plants: int, exam_size: int) -> Fleet:
-    """Every third plant has no labels. The exams are noisy, so that a worse model would score less."""
+def write_fleet(folder: Path, plants: int, exam_size: int, exam_noise: float = 2) -> Fleet:
+    """Every third plant has no labels. `exam_noise` multiplies its machine's noise in its exam."""
     fleet = Fleet([], {})
     for number in range(plants):
         name, machine = f"plant-{number}", random_machine(np.random.default_rng(number))
@@ -63,7 +63,7 @@ def write_fleet(folder: Path, plants: int, exam_size: int) -> Fleet:
         write_plant(folder / name, name, machine, labelled=labelled, unlabelled=4, seed=number)
         fleet.plants.append(folder / name)
         if not labelled:
-            exam, noisy = folder / f"exam-{number}", replace(machine, noise=2.5 * machine.noise)
+            exam, noisy = folder / f"exam-{number}", replace(machine, noise=exam_noise * machine.noise)
             fleet.exams[name] = (
                 exam,
                 write_plant(exam, name, noisy, labelled=0, unlabelled=exam_size, seed=1000 + number),
@@ -132,7 +132,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="fedfault-soak-") as scratch:
         work = Path(scratch)
         os.environ["XDG_CACHE_HOME"] = str(work / "cache")
-        fleet, federation = write_fleet(work / "plants", given.plants, exam_size=30), work / "federation.toml"
+        # So noisy that no model gets everything right, since perfect scores would hide a difference.
+        fleet = write_fleet(work / "plants", given.plants, exam_size=30, exam_noise=6)
+        federation = work / "federation.toml"
         federation.write_text(f"classes = {list(DEMO_CLASSES)}\nrounds = {given.rounds}\nseed = {given.seed}\n")
         killed = storm(federation, fleet, work, start, given.kills, given.seed)
         stormy, calm = fleet.accuracy(work), []
