@@ -1,6 +1,6 @@
 """Diagnosing recordings with a trained model. No recording's answer depends on another's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -11,7 +11,6 @@ from fedfault_client.baseline import Baseline
 from fedfault_client.evidence import Evidence, explain
 from fedfault_client.examine import Examined, examine_all, examine_samples
 from fedfault_client.novelty import unfamiliar
-from fedfault_client.plant.recording import Recording
 from fedfault_client.plant.settings import PlantSettings, Setup
 from fedfault_client.predictor import Predictor
 from fedfault_client.profile import Profile, profile_of
@@ -65,11 +64,8 @@ class Diagnoser:
     def diagnose_files(self, *paths: str | Path, rpm: float | None = None) -> Iterator[Diagnosis]:
         """Each path is a recording or a plant folder. `rpm` replaces any speed that is given there."""
         for settings, recordings in open_targets([Path(path) for path in paths], self.profile.settings, rpm):
-            yield from self.judge_all(recordings, settings)
-
-    def judge_all(self, recordings: Sequence[Recording], settings: PlantSettings) -> Iterator[Diagnosis]:
-        for examined in examine_all(recordings, settings, self.model.features, cache=False):
-            yield self.judge(examined, settings)
+            for examined in examine_all(recordings, settings, self.model.features, cache=False):
+                yield self.judge(examined, settings)
 
     def judge(self, examined: Examined, settings: PlantSettings) -> Diagnosis:
         recording = examined.recording

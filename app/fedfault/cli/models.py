@@ -1,11 +1,11 @@
 """The commands that use a trained model."""
 
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-import fedfault
 from fedfault.cli.options import AsJson, ModelPath
 
 app = typer.Typer()
@@ -19,14 +19,14 @@ def diagnose(
     json: AsJson = False,
 ) -> None:
     """Give a verdict on each recording, with the evidence."""
-    from fedfault.survey import plants_copy
+    from fedfault.survey import load_for_plant
     from fedfault.tables import print_diagnoses
-    from fedfault_client.targets import open_targets
 
+    by_folder = groupby(recordings, lambda path: path if path.is_dir() else path.parent)
     diagnoses = (
         diagnosis
-        for settings, some in open_targets(recordings, fedfault.load_model(model).profile.settings, rpm)
-        for diagnosis in plants_copy(model, settings.name).judge_all(some, settings)
+        for folder, paths in by_folder
+        for diagnosis in load_for_plant(model, folder).diagnose_files(*paths, rpm=rpm)
     )
     if json:
         for diagnosis in diagnoses:
