@@ -16,8 +16,8 @@ from fedfault.memory import train_in_memory
 from fedfault_client.diagnosis import Diagnoser
 from fedfault_client.examine import Examined
 from fedfault_client.learning.examples import Examples
+from fedfault_client.learning.profiling import fit_profile
 from fedfault_client.plant.check import CheckedPlant, check_plant
-from fedfault_client.profile import fit_profile
 from fedfault_client.site import to_examples
 from fedfault_client.suggestion import suggest
 from fedfault_common.feature_settings import FeatureSettings
