@@ -9,12 +9,13 @@ import onnx
 import onnxruntime
 import pytest
 import torch
+from scipy.special import softmax
 
 import fedfault
 from fedfault_client.diagnosis import Diagnoser
 from fedfault_client.export import to_onnx
 from fedfault_common.model import Inputs, Model, read_model
-from fedfault_common.network import Layout
+from fedfault_common.network import Layout, Network
 from fedfault_common.recipe import Architecture
 
 
@@ -43,9 +44,9 @@ def test_onnxruntime_gives_the_predictors_probabilities(demo_run, design, alike)
         features = 20 * torch.randn(windows, 12, generator=generator)
         features[::3, 4:10] = torch.nan
         inputs = diagnoser.predictor.inputs(
-            {block: features[:, model.inputs.columns(block)] for block in model.inputs.widths}
+            {block: features.numpy()[:, model.inputs.columns(block)] for block in model.inputs.widths}
         )
-        expected = (diagnoser.predictor.log_probabilities(model.network, inputs) / 1.7).softmax(1)
+        expected = softmax(diagnoser.predictor.log_probabilities(Network(model.layout, model.theta), inputs) / 1.7, 1)
         np.testing.assert_allclose(session.run(None, {"features": features.numpy()})[0], expected, atol=2e-5)
 
 

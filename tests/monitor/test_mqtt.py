@@ -131,7 +131,7 @@ def test_tls_a_certificate_and_a_login(watch, inbox, tmp_path, cleanup, subscrib
         process.says(complaint)
         process.kill()
         assert SECRET not in process.text
-    (tmp_path / "password").write_text(f"{SECRET}\r\n")
+    (tmp_path / "password").write_text(f"{SECRET} \r\n")
     monkeypatch.setenv(PASSWORD_FILE, str(tmp_path / "password"))
     assert SECRET not in watch(*address, "--mqtt-ca", certificate, "--once").succeeds()
 

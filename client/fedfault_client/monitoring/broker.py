@@ -57,7 +57,7 @@ def _password() -> str | None:
     if not (file := os.environ.get(PASSWORD_FILE)):
         return os.environ.get(PASSWORD) or None
     try:
-        return Path(file).read_text(encoding="utf-8-sig").rstrip("\n")
+        return Path(file).read_text(encoding="utf-8-sig").strip()
     except (OSError, UnicodeDecodeError):
         raise FedfaultError(f"Cannot read the file that {PASSWORD_FILE} names as text. Check its path.") from None
 
