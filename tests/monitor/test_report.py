@@ -145,6 +145,15 @@ def test_files_without_rows_and_odd_files_are_reported(demo_run, inbox, cli, vis
         assert not page.locator("path[d*='NaN']").count()
 
 
+def test_a_machine_that_fell_silent_is_not_shown_healthy(demo_run, inbox):
+    (inbox / "recordings.csv").write_text("file,machine,time\na.wav,fan,2026-03-01\nb.wav,pump,2026-03-09\n")
+    for name in "ab":
+        land(inbox / f"{name}.wav", "healthy")
+    survey = open_survey(demo_run.model, inbox)
+    machines = view_plant(survey, survey.judge(survey.recordings), []).machines
+    assert [(one.name, one.condition.state) for one in machines] == [("fan", "unknown"), ("pump", "healthy")]
+
+
 def test_a_run_under_way_shows_who_was_discounted_or_absent(cli, visit, tmp_path):
     lines = []
     for number in range(1, 7):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import get_args
 
@@ -13,11 +14,16 @@ from fedfault_client.monitoring.stamps import stamp_of
 from fedfault_client.plant.recording import Recording
 from fedfault_client.plant.settings import PlantSettings
 
+_LEFT_BEHIND = timedelta(days=7)
+
 
 @dataclass(frozen=True)
 class MachineView:
+    """`plant_latest` is the time of the whole plant's latest recording."""
+
     name: str
     judged: Judged
+    plant_latest: datetime | None
 
     @cached_property
     def findings(self) -> list[str]:
@@ -30,6 +36,9 @@ class MachineView:
         for examined, diagnosis in self.judged:
             condition = rule.advance(condition, diagnosis, repeated=examined.digest in seen)
             seen.add(examined.digest)
+        latest = self.judged[-1][1].time if self.judged else None
+        if latest and self.plant_latest and self.plant_latest - latest > _LEFT_BEHIND:
+            return condition.in_doubt(f"no recording has come since {latest.date()}")
         return condition
 
     @property
@@ -55,7 +64,8 @@ def rank_machines(judged: Judged, settings: PlantSettings) -> list[MachineView]:
     groups: dict[str, Judged] = defaultdict(list, {name: [] for name in settings.machines})
     for pair in judged:
         groups[machine_of(pair[0].recording)].append(pair)
-    machines = (MachineView(name, _in_order(group)) for name, group in groups.items())
+    latest = max((diagnosis.time for _, diagnosis in judged if diagnosis.time), default=None)
+    machines = (MachineView(name, _in_order(group), latest) for name, group in groups.items())
     return sorted(machines, key=lambda machine: (machine.urgency, machine.name))
 
 
