@@ -1,5 +1,6 @@
 """The `fedfault` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -41,3 +42,5 @@ def main() -> None:
         for line in str(error).splitlines():
             log.error(line)
         sys.exit(1)
+    finally:
+        gc.freeze()  # Python would search every module for garbage on its way out

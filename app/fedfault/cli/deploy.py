@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from fedfault.cli.imports import heavy_imports
 from fedfault.cli.options import AsJson, PlantFolder
 from fedfault_common.errors import FedfaultError
 
@@ -77,8 +78,9 @@ def run(
 
         opened = State(state)
         with opened.sole_server():
-            from fedfault_server.checkpoint import is_finished, train_again
-            from fedfault_server.service import serve
+            with heavy_imports():
+                from fedfault_server.checkpoint import is_finished, train_again
+                from fedfault_server.service import serve
 
             link = Address.parse(listen) if listen else None
             probes, meters = Address.parse(health), Address.parse(metrics)
@@ -125,7 +127,8 @@ def client(
 
         invitation, address = read_invitation(invite), Address.parse(server) if server else None
 
-        from fedfault_client.member import join
+        with heavy_imports():
+            from fedfault_client.member import join
 
         print(join(plant, invitation, out, server=address, patience_s=wait))
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-import fedfault
+from fedfault.cli.imports import heavy_imports
 from fedfault.cli.options import PlantFolder
 
 app = typer.Typer()
@@ -39,9 +39,11 @@ def simulate(
     method: Annotated[str | None, typer.Option(help="ssfl-att (the default), or a baseline such as fedavg.")] = None,
 ) -> None:
     """Run a whole federation here: the server, and one process for each plant. Prints each plant's model."""
-    from fedfault_common.model import MODEL_FILE, PLANTS_FOLDER
+    with heavy_imports():
+        from fedfault import api
+        from fedfault_common.model import MODEL_FILE, PLANTS_FOLDER
 
-    fedfault.simulate(federation, plants, out, seed=seed, method=method)
+    api.simulate(federation, plants, out, seed=seed, method=method)
     print(*sorted((out / PLANTS_FOLDER).glob(f"*/{MODEL_FILE}")), sep="\n")
 
 
@@ -54,4 +56,7 @@ def train(
     method: Annotated[str | None, typer.Option(help="mrae-ag (the default), or a baseline such as sae-ssl.")] = None,
 ) -> None:
     """Train one plant alone."""
-    print(fedfault.train(federation, plant, out, seed=seed, method=method))
+    with heavy_imports():
+        from fedfault import api
+
+    print(api.train(federation, plant, out, seed=seed, method=method))
