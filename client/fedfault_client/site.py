@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -46,8 +47,10 @@ class FolderSite:
 
     def examples(self, classes: tuple[str, ...], features: FeatureSettings) -> Examples:
         if self._asked != (classes, features):
-            self._checked = load_plant(self.folder, classes, features)
-            self._examples = to_examples(self._checked.usable, classes)
+            checked = load_plant(self.folder, classes, features)
+            self._examples = to_examples(checked.usable, classes)
+            # The examples hold the windows now, so these need not.
+            self._checked = replace(checked, usable=[replace(one, blocks={}) for one in checked.usable])
             self._asked = (classes, features)
         return self._examples
 

@@ -16,12 +16,16 @@ _MOST_LABELLED, _MOST_UNLABELLED = 1024, 256
 
 
 def moments(block: Tensor, recordings: Tensor) -> Moments:
-    measured = block.isfinite()
-    _, in_recording = class_centres(measured.float(), recordings)
+    """A few columns at a time, since each step copies them, and all together would double a client's memory."""
+    mean, variance, known = torch.cat([_moments(columns, recordings) for columns in block.split(32, 1)], 1)
+    return Moments(mean=mean, variance=variance, known=known)
+
+
+def _moments(columns: Tensor, recordings: Tensor) -> Tensor:
+    _, in_recording = class_centres(columns.isfinite().float(), recordings)
     known = (in_recording > 0).sum(0) >= FEWEST_RECORDINGS
-    mean = block.nanmean(0)
-    variance = (block - mean).square().nanmean(0)
-    return Moments(mean=mean.where(known, 0), variance=variance.where(known, 0), known=known.float())
+    mean = columns.nanmean(0)
+    return torch.stack([mean, (columns - mean).square().nanmean(0), torch.ones_like(mean)]).where(known, 0)
 
 
 def balanced_accuracy(predicted: Tensor, labels: Tensor) -> float:
