@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from statistics import median
 
 import numpy as np
 
@@ -39,4 +40,4 @@ def learn_baseline(machine: Machine, blocks: Mapping[Block, Samples], healthy: M
 
 
 def _bands(blocks: Mapping[Block, Samples]) -> int:
-    return int(np.median(np.isfinite(blocks["signature"]).sum(1))) if "signature" in blocks else 0
+    return int(median(np.isfinite(blocks["signature"]).sum(1).tolist())) if "signature" in blocks else 0

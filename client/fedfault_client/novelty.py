@@ -4,6 +4,7 @@ Nothing here reads the `level` block, so the answer does not depend on the units
 """
 
 from collections.abc import Mapping
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,17 +65,17 @@ def learn_familiar(blocks: Mapping[Block, Samples]) -> Familiar | None:
     return Familiar(
         ceilings=ceilings,
         spectra=tuple(tuple(round(band, 2) if np.isfinite(band) else None for band in row) for row in spectra.tolist()),
-        reach=max(LEAST_REACH, 1.25 * float(np.median(gaps))),
+        reach=max(LEAST_REACH, 1.25 * float(median(gaps))),
     )
 
 
 def unfamiliar(familiar: Familiar, blocks: Mapping[Block, Samples]) -> str | None:
     """Why one recording's windows are unlike the healthy history, or None if they are like it."""
     for name, (words, values) in _watched(blocks).items():
-        if np.median(values) > familiar.ceilings.get(name, np.inf) + RISE:
+        if median(values.tolist()) > familiar.ceilings.get(name, np.inf) + RISE:
             return f"{words} is far above that of this plant's healthy recordings"
     known, spectra = np.array(familiar.spectra, np.float32), _resonances(blocks)
-    if len(known) and len(spectra) and np.median([_distances(known, s).min() for s in spectra]) > familiar.reach:
+    if len(known) and len(spectra) and median(_distances(known, s).min() for s in spectra) > familiar.reach:
         return (
             "the spectrum is unlike that of any healthy recording in this plant's history: "
             "the fault may be of a new kind, or the machine, its speed or the sensor's place may have changed"

@@ -5,6 +5,7 @@ tone (shaft harmonics, hum, gear mesh), and keeps the timing of impacts. What re
 """
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -41,7 +42,7 @@ class Envelope:
     shaft_hz: float
     crest_db: float
 
-    @property
+    @cached_property
     def orders(self) -> NDArray[np.float64]:
         return np.arange(self.power.shape[1], dtype=np.float64) * self.step
 
@@ -54,10 +55,10 @@ def envelope(window: Transform, shaft_hz: float, top_order: float) -> Envelope:
     size = energy.shape[-1]
 
     edges = _band_edges(bins.shape[1] / width, width * window.step_hz)
-    counts = np.diff(np.minimum(np.array(edges) * width, bins.shape[1])).astype(np.float32)
+    counts = tuple(min(b * width, bins.shape[1]) - a * width for a, b in pairwise(edges))
     bands = np.stack([energy[:, a:b, : round(size * window.filled)].sum(1) for a, b in pairwise(edges)], 1)
     bands = bands.reshape(-1, bands.shape[-1])
-    together, views = _views(len(bins), counts)
+    together, views, chance = _views(len(bins), counts)
     crest_db = _crest_db(together @ bands, round(KNOCK_TURNS * size / per_order))
 
     taper = np.ones(bands.shape[-1], np.float32)
@@ -68,24 +69,25 @@ def envelope(window: Transform, shaft_hz: float, top_order: float) -> Envelope:
     step = 1 / (OVERSAMPLING * per_order)
     spectra = forward(bands, OVERSAMPLING * size)[:, : int(top_order / step) + 1]
     depths = power((views @ spectra.view(np.float32)).view(np.complex64))
-    noise = views**2 @ np.tile(counts, len(bins)) * size * (taper @ taper)
+    noise = chance * size * (taper @ taper)
     floor = floor_between_peaks(depths, round(FLOOR_ORDERS / step))
     return Envelope(depths, floor, noise[:, None], step, shaft_hz, crest_db)
 
 
-def _views(channels: int, counts: Samples) -> tuple[Samples, Samples]:
-    """The weight of each channel's bands in the views of all channels together, and in every view.
+@lru_cache(64)
+def _views(channels: int, bins_in_bands: tuple[int, ...]) -> tuple[Samples, Samples, Samples]:
+    """The weights of each channel's bands in the views of all channels together and in every view, and their variance.
 
     A band's energy averages its count of bins. Impacts often ring in only one band, or reach only one sensor.
     """
+    counts = np.array(bins_in_bands, np.float32)
     bands = np.diag(1 / counts)
     if len(counts) > 1:
         bands = np.vstack([np.full_like(counts, 1 / counts.sum()), bands])
     together = np.tile(bands / channels, channels).astype(np.float32)
-    if channels == 1:
-        return together, together
     alone = np.einsum("ij,kl->ikjl", ONE_CHANNEL * np.eye(channels, dtype=np.float32), bands)
-    return together, np.vstack([together, alone.reshape(-1, together.shape[1])])
+    views = np.vstack([together, alone.reshape(-1, together.shape[1])]) if channels > 1 else together
+    return together, views, views**2 @ np.tile(counts, channels)
 
 
 def _slice_energies(bins: Bins, width: int) -> Samples:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from fedfault_client.features.fourier import forward, power
 from fedfault_client.features.transform import Transform, block_medians
+from fedfault_client.features.windows import sliding_windows
 from fedfault_client.segment import Samples
 
 FEWEST_LEVELS = 8
@@ -57,8 +58,7 @@ def waveform_defect(channel: Samples) -> Defect | None:
 def changes_db(samples: Samples, channels: list[int]) -> list[float]:
     """For each of these channels, the largest difference between the spectra of two parts, averaged over 8 bands."""
     starts = np.arange(PARTS * FRAMES) * (samples.shape[1] - FRAME - 1) // (PARTS * FRAMES - 1)
-    places = starts[:, None] + np.arange(FRAME + 1)
-    frames = np.diff([samples[channel][places] for channel in channels])
+    frames = np.diff(sliding_windows(samples, FRAME + 1, 1)[np.array(channels)[:, None], starts])
     frames *= FRAME_TAPER / (np.abs(frames).max((1, 2), keepdims=True) + np.float32(1e-37))
     bands = (power(forward(frames)) @ FRAME_BANDS).reshape(len(channels), PARTS, FRAMES, -1)
     # The quieter frames of each part, since impacts come and go in a live signal too.

@@ -1,6 +1,7 @@
 """The one transform of each window, which the quality gates, the envelope and the velocity all share."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,6 +72,12 @@ def block_medians(values: Samples, width: int) -> Samples:
 def floor_between_peaks(spectra: Samples, width: int) -> Samples:
     """The mean level of the noise in (..., bins), which narrow peaks do not raise. It is never zero."""
     medians = block_medians(spectra, width) / np.float32(np.log(2))  # noise power is distributed exponentially
-    blocks = np.arange(medians.shape[-1], dtype=np.float32)
-    places = np.clip(np.arange(spectra.shape[-1], dtype=np.float32) / width - 0.5, 0, blocks[-1])
-    return np.asarray(medians @ np.maximum(1 - np.abs(places - blocks[:, None]), 0) + 1e-20, np.float32)
+    return np.asarray(medians @ _interpolation(spectra.shape[-1], width) + 1e-20, np.float32)
+
+
+@lru_cache(8)
+def _interpolation(bins: int, width: int) -> Samples:
+    """The matrix that draws straight lines between the middles of the runs."""
+    blocks = np.arange(bins // width, dtype=np.float32)
+    places = np.clip(np.arange(bins, dtype=np.float32) / width - 0.5, 0, blocks[-1])
+    return np.asarray(np.maximum(1 - np.abs(places - blocks[:, None]), 0), np.float32)
