@@ -8,6 +8,7 @@ import torch
 from deploy import faults
 
 ALL, TWO = ["mill", "pumps", "quarry"], ["mill", "pumps"]
+TIMEOUT_S = 15  # long enough for the sound plants, also on a busy computer
 
 
 def test_rounds_go_on_when_a_plant_dies_and_it_counts_again_when_it_is_back(deploy, tmp_path):
@@ -31,13 +32,11 @@ def test_a_late_reply_never_counts(deploy, tmp_path):
     """The run with a late reply ends as one in which the same plant died at that moment."""
     results = []
     for late in (True, False):
-        federation, gate, release = deploy(round_timeout_s=4), tmp_path / f"gate-{late}", tmp_path / f"release-{late}"
-        pumps = federation.client("pumps")
+        federation = deploy(round_timeout_s=TIMEOUT_S if late else 120)
+        gate, release = tmp_path / f"gate-{late}", tmp_path / f"release-{late}"
+        server, pumps = federation.server(), federation.client("pumps")
         mill = federation.client("mill", faults=[partial(faults.hold, {3: gate})])
         quarry = federation.client("quarry", faults=[partial(faults.hold, {2: release})])
-        for client in (pumps, mill, quarry):
-            client.says("trying again")
-        server = federation.server()
         quarry.says("holding round 2")
         if not late:
             quarry.kill()
@@ -57,17 +56,16 @@ def test_a_late_reply_never_counts(deploy, tmp_path):
 
 
 def test_a_frozen_plant_delays_one_round_only(deploy, tmp_path):
-    federation = deploy(round_timeout_s=4)
+    federation = deploy(round_timeout_s=TIMEOUT_S)
     others = [federation.client("mill"), federation.client("pumps")]
     quarry = federation.client("quarry", faults=[partial(faults.hold, {2: tmp_path / "never"})])
-    quarry.says("trying again")
     server = federation.server()
     quarry.says("holding round 2")
     quarry.send_signal(signal.SIGSTOP)
     for command in (server, *others):
         command.succeeds()
     assert federation.attendance() == [ALL, TWO, TWO, TWO]
-    assert [record.round for record in federation.rounds() if record.seconds >= 4] == [2]
+    assert [record.round for record in federation.rounds() if record.seconds >= TIMEOUT_S] == [2]
 
 
 def test_a_plant_that_is_invited_during_the_run_joins_late(deploy, tmp_path):

@@ -46,14 +46,14 @@ def test_sigterm_stops_either_side_cleanly_in_the_middle_of_a_round(deploy, tmp_
 
 
 def test_the_server_says_what_it_waits_for_and_gives_up_with_its_state_intact(deploy, calm_weights):
-    federation = deploy(min_plants=1, round_timeout_s=2, wait_timeout_s=1)
+    federation = deploy([], min_plants=1, wait_timeout_s=1)
     assert "1 plants (min_plants)" in federation.server().fails()
+    federation.invite("quarry")
     quarry = federation.client("quarry")
-    quarry.says("trying again")
     assert "Gave up after 1 s (wait_timeout_s) of waiting for a plant with labels" in federation.server().fails()
 
-    settings = federation.state.folder / "federation.toml"
-    settings.write_text(settings.read_text().replace("round_timeout_s = 2", "round_timeout_s = 60"))
+    federation.invite("mill")
+    federation.invite("pumps")
     for command in (federation.server(), federation.client("mill"), federation.client("pumps"), quarry):
         command.succeeds()
     assert torch.equal(federation.weights(), calm_weights)
