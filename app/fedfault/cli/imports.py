@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def heavy_imports() -> Iterator[None]:
-    """They make countless objects that last to the end, which it would search again and again, and once more at exit."""
+    """They make countless objects that last to the end, which it would search again and again, and at exit too."""
     gc.disable()
     try:
         yield
