@@ -26,7 +26,8 @@ def make_context(node_id: int) -> Context:
 
 
 def encode(message: Message) -> bytes:
-    return message_to_proto(message).SerializeToString()
+    frame: bytes = message_to_proto(message).SerializeToString()
+    return frame
 
 
 def decode(frame: bytes) -> Message:
