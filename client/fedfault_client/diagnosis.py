@@ -23,6 +23,7 @@ from fedfault_common.network import Network
 from fedfault_common.validation import Settings
 
 _BLOCK_OF_SENSOR: dict[str, Block] = {"vibration": "bearing", "current": "current"}
+_IN_PART = "only one stretch of the recording shows this fault. Over the whole of it, "
 _MOST_LOST = 0.1  # of a recording that is still called healthy
 
 
@@ -74,7 +75,7 @@ class Diagnoser:
             return Diagnosis(file=recording.file, machine=recording.machine, time=recording.time, reason=obstacle)
         setup = settings.setup(recording.machine)
         baseline = self.profile.baseline(recording.machine, setup.machine)
-        probabilities = self._probabilities(examined, baseline)
+        probabilities, in_part = self._probabilities(examined, baseline)
         best = max(probabilities, key=probabilities.__getitem__)
         evidence = explain(examined.measurements, best, setup.machine)
         objection = self._not_healthy(examined, setup, evidence, baseline) if is_healthy(best) else None
@@ -84,7 +85,7 @@ class Diagnoser:
             best=best,
             verdict=UNKNOWN if objection else best,
             confidence=probabilities[best],
-            reason=objection or evidence.text,
+            reason=objection or (_IN_PART if in_part else "") + evidence.text,
             machine=recording.machine,
             time=recording.time,
             probabilities=probabilities,
@@ -101,13 +102,13 @@ class Diagnoser:
             return "The model was trained on another kind of sensor, or on other channels. Check [sensor] in plant.toml"
         return None
 
-    def _probabilities(self, examined: Examined, baseline: Baseline | None) -> dict[str, float]:
+    def _probabilities(self, examined: Examined, baseline: Baseline | None) -> tuple[dict[str, float], bool]:
         """A signature counts only on a machine that was trained with, recorded as it was then."""
         known = baseline is not None and baseline.covers(examined.blocks)
         predictor = self.predictor if known else self._for_strangers
         windows = predictor.log_probabilities(self._network, predictor.inputs(examined.blocks))
-        pooled = recording_probabilities(windows / self.profile.temperature, self.model.classes)
-        return {name: round(share, 4) for name, share in zip(self.model.classes, pooled.tolist(), strict=True)}
+        pooled, in_part = recording_probabilities(windows / self.profile.temperature, self.model.classes)
+        return {name: round(share, 4) for name, share in zip(self.model.classes, pooled.tolist(), strict=True)}, in_part
 
     def _not_healthy(
         self, examined: Examined, setup: Setup, evidence: Evidence, baseline: Baseline | None

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fedfault_client.features.measurements import FAINT, FAULTS, PLAIN, Comb, Fault, Measurements
+from fedfault_client.features.measurements import FAINT, FAULTS, PLAIN, Comb, Currents, Fault, Measurements
 from fedfault_client.machine import Machine
 from fedfault_common.names import bearing_fault, is_healthy
 from fedfault_common.validation import Settings
@@ -10,6 +10,7 @@ from fedfault_common.validation import Settings
 Zone = Literal["normal", "alert", "danger"]
 
 KNOCK_DB = 10  # sound machines have a crest of 3 to 7 dB
+MOST_UNBALANCE = 0.1  # of a motor's currents: the usual limit in maintenance
 UNSTEADY_DB = 5  # a steady machine's spectrum changes by 2 to 4 dB
 
 
@@ -35,15 +36,19 @@ def explain(measurements: Measurements | None, verdict_class: str, machine: Mach
     kind = next((fault for fault in FAULTS if fault == bearing_fault(verdict_class)), None)
     supports: bool | None = None
     if measurements.irregular_impacts is None and not measurements.combs:
-        remarks = ["no vibration was analysed for bearing faults"]
+        remarks = [] if measurements.currents and not kind else ["no vibration was analysed for bearing faults"]
     elif kind:
         remarks, supports = _for_fault(measurements, kind)
     else:
         remarks = _objections(measurements)
         supports = not remarks if is_healthy(verdict_class) else None
         remarks = remarks or _faint_signs(measurements)
-    if is_healthy(verdict_class) and zone in ("alert", "danger"):
+        if not is_healthy(verdict_class):
+            remarks = _shaft(measurements) + remarks
+    unbalance = measurements.currents.unbalance if measurements.currents else None
+    if is_healthy(verdict_class) and (zone in ("alert", "danger") or (unbalance or 0) > MOST_UNBALANCE):
         supports = False
+    remarks += _currents(measurements.currents)
     text = "; ".join(remarks + _velocity(measurements.velocity_rms_mm_s, zone, machine))
     return Evidence(text=text, supports=supports, velocity_zone=zone, measurements=measurements)
 
@@ -120,6 +125,28 @@ def _peaks(comb: Comb) -> str:
         f"peaks at {comb.frequency_hz:.1f} Hz ({comb.order:.3f} × shaft speed){harmonics}, "
         f"{comb.level_db:.0f} dB above the floor"
     )
+
+
+def _shaft(measurements: Measurements) -> list[str]:
+    """Imbalance shows at 1 × shaft speed, misalignment at 2 × and looseness at many multiples."""
+    levels = sorted(enumerate(measurements.shaft_harmonics_db, 1), key=lambda harmonic: -harmonic[1])
+    if len(levels) < 2 or measurements.rpm is None:
+        return []
+    (first, _), (second, level), *_ = levels
+    where = f"{first * measurements.rpm / 60:.1f} Hz ({first} × shaft speed)"
+    return [f"the strongest shaft harmonic is at {where}, {abs(level):.0f} dB above the next ({second} ×)"]
+
+
+def _currents(currents: Currents | None) -> list[str]:
+    if currents is None:
+        return []
+    remarks = ["one phase cannot show an unbalance"]
+    if currents.unbalance is not None:
+        phases = ", ".join(f"{name} {share - 1:+.0%}" for name, share in zip("abc", currents.phases, strict=True))
+        remarks = [f"the currents are {currents.unbalance:.1%} out of balance ({phases})"]
+    if currents.beating is not None:
+        remarks.append(f"the amplitude beats by {currents.beating:.1%} at twice the slip frequency")
+    return remarks
 
 
 def _velocity(velocity_mm_s: float | None, zone: Zone | None, machine: Machine) -> list[str]:

@@ -15,17 +15,20 @@ _ENOUGH_FOR_HEALTHY, _ENOUGH_FOR_A_FAULT = 0.7, 0.6
 _PLAIN = 0.95
 
 
-def recording_probabilities(windows: Values, classes: Sequence[str]) -> Values:
-    """Pool the windows' log probabilities. A plain fault in one stretch counts, even if the rest is healthy."""
+def recording_probabilities(windows: Values, classes: Sequence[str]) -> tuple[Values, bool]:
+    """Pool the windows' log probabilities. A plain fault in one stretch counts, even if the rest is healthy.
+
+    The flag says that the answer is such a stretch's.
+    """
     whole = _softmax(windows.mean(0))
     # The longer the recording, the more stretches chance has to choose from, and so the longer each has to be.
     length = max(2, round(math.log2(len(windows))))
     best = int(whole.argmax())
     if not is_healthy(classes[best]) or len(windows) <= length:
-        return whole
+        return whole, False
     stretches = _softmax(sliding_window_view(windows, length, 0).mean(2))
     worst: Values = stretches[stretches[:, best].argmin()]
-    return worst if worst[best] < 1 - _PLAIN else whole
+    return (worst, True) if worst[best] < 1 - _PLAIN else (whole, False)
 
 
 def _softmax(logits: Values) -> Values:

@@ -106,7 +106,9 @@ def test_a_fault_in_one_stretch_of_a_long_recording_counts(model):
     healthy = [signal("healthy", seed) for seed in range(24)]
     assert model.diagnose(np.concatenate(healthy), RATE).verdict == "healthy"
     faulty = [signal("inner_race", seed) for seed in range(6)]
-    assert model.diagnose(np.concatenate([*healthy[:12], *faulty, *healthy[12:]]), RATE).verdict == "inner_race"
+    diagnosis = model.diagnose(np.concatenate([*healthy[:12], *faulty, *healthy[12:]]), RATE)
+    assert diagnosis.verdict == "inner_race"
+    assert diagnosis.reason.startswith("only one stretch")
 
 
 def test_a_twin_machine_that_has_only_ever_been_healthy_still_shows_its_faults(tmp_path):

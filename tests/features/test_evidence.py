@@ -3,12 +3,14 @@ import json
 import numpy as np
 import pytest
 
-from features.segments import MOTOR, extracted, record
+from features.segments import MOTOR, channels, extracted, record
 from fedfault_client.evidence import explain, plain_faults
-from fedfault_client.features import Comb, Measurements, merge_measurements
+from fedfault_client.features import Comb, Measurements, extract, merge_measurements
 from fedfault_client.features.transform import transform
 from fedfault_client.features.velocity import velocity_rms_mm_s
 from fedfault_client.machine import Machine
+from fedfault_client.segment import Segment
+from fedfault_common.feature_settings import FeatureSettings
 
 LIMITS = Machine(velocity_alert_mm_s=4.5, velocity_danger_mm_s=7.1)
 
@@ -123,3 +125,28 @@ def test_merging_keeps_a_typical_comb_and_the_rms_over_time():
     merged = merge_measurements([*parts, None])
     assert (merged.seconds, merged.combs["outer_race"].strength, merged.velocity_rms_mm_s) == (3, 2.5, 3)
     assert merge_measurements([None]) is None
+
+
+def three_phases(first, beat=0.0):
+    time = np.arange(4000) / 1000
+    phases = np.array([[first], [1], [1]]) * np.sin(2 * np.pi * (50 * time - np.arange(3)[:, None] / 3))
+    current = channels(phases * (1 + beat * np.sin(2 * np.pi * 4 * time)))
+    return extract(Segment(None, current, 1000, None, Machine()), FeatureSettings()).measurements
+
+
+def test_the_evidence_of_currents_is_their_unbalance_and_beating():
+    # Amplitudes of 1.3, 1 and 1 have a positive sequence of 1.1 and a negative one of 0.1.
+    # A beat of 2% has an RMS of 1.4%.
+    assert explain(three_phases(1.3, beat=0.02), "short_a", Machine()).text == (
+        "the currents are 9.1% out of balance (a +18%, b -9%, c -9%); "
+        "the amplitude beats by 1.4% at twice the slip frequency"
+    )
+    assert [explain(three_phases(first), "healthy", Machine()).supports for first in (1.05, 1.6)] == [None, False]
+
+
+def test_a_fault_of_the_shaft_quotes_its_strongest_harmonic():
+    samples = record("healthy")
+    turns = 2 * np.pi * MOTOR.rpm / 60 * np.arange(samples.shape[1]) / MOTOR.rate_hz
+    samples += 30 * samples.std() * (np.sin(2 * turns) + 0.5 * np.sin(turns))
+    text = explain(extracted(samples).measurements, "misalignment", Machine()).text
+    assert text.startswith("the strongest shaft harmonic is at 60.0 Hz (2 × shaft speed), 6 dB above the next (1 ×)")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fedfault_client.features.fourier import forward
+from fedfault_client.features.measurements import Currents
 from fedfault_client.features.spectrum import Spectrum, Values, centred_and_scaled, power_spectrum
 from fedfault_client.segment import Samples
 
@@ -90,6 +91,18 @@ def current_features(windows: Samples, rate_hz: float, line_frequency_hz: float 
         distortion = np.log1p(np.concatenate(shares) / _PLAIN_DISTORTION**2) / 2
         rows.append(np.concatenate([level, _balance(envelopes) / _PLAIN_UNBALANCE, distortion]))
     return np.array(rows, np.float32).reshape(len(windows), len(CURRENT_NAMES))
+
+
+def describe_currents(rows: Samples) -> Currents:
+    """The typical window's features, back in an electrician's terms."""
+    typical = dict(zip(CURRENT_NAMES, np.median(rows, 0).tolist(), strict=True))
+    balanced = np.isfinite(typical["unbalance"])
+    sidebands = [level for name, level in typical.items() if name.endswith("slip_sidebands") and np.isfinite(level)]
+    return Currents(
+        unbalance=_PLAIN_UNBALANCE * typical["unbalance"] if balanced else None,
+        phases=tuple(1 + _PLAIN_UNBALANCE * typical[f"amplitude_{phase}"] for phase in "abc" if balanced),
+        beating=_PLAIN_DISTORTION * float(np.expm1(2 * np.array(sidebands)).sum()) ** 0.5 if sidebands else None,
+    )
 
 
 def _supply_hz(spectrum: Spectrum) -> float:

@@ -4,7 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fedfault_client.features.currents import current_features, current_problem, current_window_length
+from fedfault_client.features.currents import (
+    current_features,
+    current_problem,
+    current_window_length,
+    describe_currents,
+)
 from fedfault_client.features.measurements import Measurements
 from fedfault_client.features.screening import screen
 from fedfault_client.features.vibration import prepare
@@ -51,7 +56,9 @@ def _currents(segment: Segment, channels: Channels) -> Extraction:
     rpm = segment.rpm or segment.machine.rpm
     windows = even_windows(channels.samples, max(1, length // current_window_length(rate, line_hz)))
     rows = current_features(windows, rate, line_hz, rpm)
-    return Extraction({"current": rows}, (), Measurements(seconds=length / rate, rpm=rpm))
+    return Extraction(
+        {"current": rows}, (), Measurements(seconds=length / rate, rpm=rpm, currents=describe_currents(rows))
+    )
 
 
 def _joined(parts: list[Extraction]) -> Extraction:
@@ -60,12 +67,13 @@ def _joined(parts: list[Extraction]) -> Extraction:
     blocks = {name: rows for part in parts for name, rows in part.blocks.items()}
     if not blocks:
         return Extraction({}, problems, None)
+    measured = [part.measurements for part in parts if part.measurements]
     count = max(map(len, blocks.values()))
     moments = (np.arange(count) + 0.5) / count
     return Extraction(
         {name: rows[(moments * len(rows)).astype(int)] for name, rows in blocks.items()},
         tuple(warning(problem.cause, problem.remedy) for problem in problems),
-        next(part.measurements for part in parts if part.blocks),
+        measured[0].model_copy(update={"currents": measured[-1].currents}),
     )
 
 

@@ -30,13 +30,24 @@ class Comb(Settings):
     strength: float
 
 
+class Currents(Settings):
+    """`unbalance` is the negative sequence over the positive, and `phases` each phase's amplitude over the positive.
+
+    `beating` is the RMS swing of the amplitude at twice the slip frequency, as a share of it.
+    """
+
+    unbalance: float | None
+    phases: tuple[float, ...]
+    beating: float | None
+
+
 class Measurements(Settings):
     """`rpm` is the stated speed or, failing that, the estimated one. `combs` is empty without the bearing's orders.
 
     `other_comb` is the best comb at any order, given where the bearing's own have no plain one. `irregular_impacts`
     is the strength of impacts that keep no steady beat, as a damaged ball's often do not. `crest_db` is how far the
     hardest knock in 20 revolutions rises above the usual level, and `change_db` how far the spectrum changes in the
-    course of the recording.
+    course of the recording. `shaft_harmonics_db` are the first harmonics of the shaft, over the strongest of them.
     """
 
     seconds: float
@@ -47,6 +58,8 @@ class Measurements(Settings):
     crest_db: float | None = None
     change_db: float | None = None
     velocity_rms_mm_s: float | None = None
+    shaft_harmonics_db: tuple[float, ...] = ()
+    currents: Currents | None = None
 
 
 def merge_measurements(parts: Sequence[Measurements | None]) -> Measurements | None:
@@ -57,6 +70,7 @@ def merge_measurements(parts: Sequence[Measurements | None]) -> Measurements | N
     others = [part.other_comb for part in measured if part.other_comb is not None]
     velocities = [(p.velocity_rms_mm_s**2, p.seconds) for p in measured if p.velocity_rms_mm_s is not None]
     faults = dict.fromkeys(fault for part in measured for fault in part.combs)
+    currents = sorted((part.currents for part in measured if part.currents), key=lambda one: one.unbalance or 0)
     return Measurements(
         seconds=sum(part.seconds for part in measured),
         rpm=_median(part.rpm for part in measured),
@@ -68,6 +82,8 @@ def merge_measurements(parts: Sequence[Measurements | None]) -> Measurements | N
         velocity_rms_mm_s=(sum(v * s for v, s in velocities) / sum(s for _, s in velocities)) ** 0.5
         if velocities
         else None,
+        shaft_harmonics_db=measured[len(measured) // 2].shaft_harmonics_db,
+        currents=currents[len(currents) // 2] if currents else None,
     )
 
 

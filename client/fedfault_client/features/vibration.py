@@ -11,7 +11,7 @@ from fedfault_client.features.combs import TEETH
 from fedfault_client.features.envelope import LOWEST_ORDER
 from fedfault_client.features.measurements import Measurements, merge_measurements
 from fedfault_client.features.screening import FEWEST_SAMPLES, Screening, screen
-from fedfault_client.features.signature import GAIN_COLUMNS, signature
+from fedfault_client.features.signature import GAIN_COLUMNS, shaft_harmonics_db, signature
 from fedfault_client.features.transform import Transform, transform
 from fedfault_client.features.velocity import velocity_rms_mm_s
 from fedfault_client.features.windows import even_windows
@@ -52,7 +52,8 @@ class Vibration:
             yield self.screening.transforms.get(place) or transform(window[self.screening.live], self.segment.rate_hz)
 
     def measure(self) -> tuple[dict[Block, Samples], Measurements | None]:
-        rows, parts = [], []
+        rows, parts, columns = [], [], self._signature()
+        harmonics = shaft_harmonics_db(columns)
         for window in self.transforms():
             findings = inspect(window, self.rpm / 60, self.segment.machine)
             rows.append(findings.row)
@@ -66,9 +67,9 @@ class Vibration:
                     crest_db=findings.crest_db,
                     change_db=self.screening.change_db,
                     velocity_rms_mm_s=velocity_rms_mm_s(window, self.channels.units),
+                    shaft_harmonics_db=harmonics,
                 )
             )
-        columns = self._signature()
         blocks: dict[Block, Samples] = {
             "bearing": np.array(rows, np.float32),
             "signature": np.delete(columns, GAIN_COLUMNS, 1),
