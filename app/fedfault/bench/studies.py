@@ -9,7 +9,7 @@ rig is private, so `federated-motor` has its designs and none of its figures.
 import csv
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Literal
 
 from fedfault_common.methods import FEDERATED, ONE_PLANT, SINGLE_SITE
@@ -47,7 +47,7 @@ def methods(study: Study) -> list[str]:
 
 @cache
 def experiments(study: Study) -> dict[int, Experiment]:
-    table = files("fedfault.bench").joinpath("designs", f"{study}.csv").read_text(encoding="utf-8")
+    table = Path(__file__).with_name("designs").joinpath(f"{study}.csv").read_text(encoding="utf-8")
     return {int(row.pop("experiment")): _experiment(**row) for row in csv.DictReader(table.splitlines())}
 
 
