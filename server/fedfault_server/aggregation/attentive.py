@@ -60,9 +60,11 @@ class Attentive(Aggregation):
         logits = logits - logits.mean(-1, keepdim=True)
         return (logits - logits.mean(-2, keepdim=True)).flatten(-2)
 
+    def _pk_by_tensor(self, z: Tensor, gamma: Tensor) -> Tensor:
+        return gamma * (z + (self.shares * self.votes).log()[:, None]).softmax(0)
+
     def _pk(self, z: Tensor, gamma: Tensor) -> Tensor:
-        by_tensor = gamma * (z + (self.shares * self.votes).log()[:, None]).softmax(0)
-        return by_tensor.repeat_interleave(self.sizes, dim=1)
+        return self._pk_by_tensor(z, gamma).repeat_interleave(self.sizes, dim=1)
 
     def combine(self) -> Tensor:
         return weighted_sum(self._pk(self.z, self.gamma), self.thetas)
@@ -95,7 +97,7 @@ class Attentive(Aggregation):
         return self.att
 
     def weights(self) -> Tensor:
-        return self._pk(self.z, self.gamma).mean(1)
+        return self._pk_by_tensor(self.z, self.gamma) @ (self.sizes / self.sizes.sum())
 
     def loss(self) -> LossTerms:
         own = {
