@@ -10,6 +10,7 @@ from pydantic import Field
 from fedfault_client.baseline import Baseline
 from fedfault_client.evidence import Evidence, explain
 from fedfault_client.examine import Examined, examine_all, examine_samples
+from fedfault_client.features.measurements import FAINT
 from fedfault_client.novelty import unfamiliar
 from fedfault_client.plant.settings import PlantSettings, Setup
 from fedfault_client.predictor import Predictor
@@ -75,11 +76,16 @@ class Diagnoser:
             return Diagnosis(file=recording.file, machine=recording.machine, time=recording.time, reason=obstacle)
         setup = settings.setup(recording.machine)
         baseline = self.profile.baseline(recording.machine, setup.machine)
-        probabilities, in_part = self._probabilities(examined, baseline)
+        # A signature counts only on a machine that was trained with, recorded as it was then.
+        predictor = self.predictor if baseline and baseline.covers(examined.blocks) else self._for_strangers
+        probabilities, in_part = self._probabilities(examined, predictor)
         best = max(probabilities, key=probabilities.__getitem__)
         evidence = explain(examined.measurements, best, setup.machine)
-        objection = self._not_healthy(examined, setup, evidence, baseline) if is_healthy(best) else None
-        objection = objection or doubt(probabilities)
+        objection = doubt(probabilities)
+        if is_healthy(best):
+            objection = self._not_healthy(examined, setup, evidence, baseline) or objection
+        elif predictor.sees_only_bearings(examined.blocks) and examined.blocks["bearing"].max() < FAINT:
+            objection = f"the model leans to {best}, but here it can see only the bearing, which shows no fault"
         return Diagnosis(
             file=recording.file,
             best=best,
@@ -102,10 +108,7 @@ class Diagnoser:
             return "The model was trained on another kind of sensor, or on other channels. Check [sensor] in plant.toml"
         return None
 
-    def _probabilities(self, examined: Examined, baseline: Baseline | None) -> tuple[dict[str, float], bool]:
-        """A signature counts only on a machine that was trained with, recorded as it was then."""
-        known = baseline is not None and baseline.covers(examined.blocks)
-        predictor = self.predictor if known else self._for_strangers
+    def _probabilities(self, examined: Examined, predictor: Predictor) -> tuple[dict[str, float], bool]:
         windows = predictor.log_probabilities(self._network, predictor.inputs(examined.blocks))
         pooled, in_part = recording_probabilities(windows / self.profile.temperature, self.model.classes)
         return {name: round(share, 4) for name, share in zip(self.model.classes, pooled.tolist(), strict=True)}, in_part

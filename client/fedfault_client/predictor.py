@@ -1,6 +1,6 @@
 """From blocks of features to the network's inputs, and on to the probability of each class."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -31,6 +31,10 @@ class Predictor:
         kinds = np.array([bearing_fault(name) or "" for name in model.classes])
         self._apart: Values = np.where(kinds[:, None] == kinds, 0, -np.inf).astype(np.float32)
         self._outvoting: Values = np.where(kinds != "", np.log(_OUTVOTING), -np.inf).astype(np.float32)
+
+    def sees_only_bearings(self, blocks: Iterable[Block]) -> bool:
+        """If so, it cannot tell apart classes that leave the same comb or none, such as healthy and imbalance."""
+        return not self.alike and (self.model.inputs.widths.keys() & blocks) - {"signature", "level"} == {"bearing"}
 
     def inputs(self, blocks: Mapping[Block, Array]) -> Array:
         """A block that is missing, like a feature that is NaN, gives the mean."""

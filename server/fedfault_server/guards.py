@@ -61,6 +61,15 @@ def check_assessment(assessment: Assessment, model: Model) -> None:
         raise FedfaultError("it gives statistics of labels that it does not have")
 
 
+def check_aggregate(parameters: Tensor, model: Model) -> None:
+    """The server's own result, before it replaces a sound checkpoint."""
+    if parameters.shape != model.parameters.shape or not parameters.isfinite().all():
+        raise FedfaultError(
+            "The aggregation gave parameters that are misshapen or not finite, so the round is not saved. "
+            "Lower the server's learning rates under [training], or mend the aggregation rule."
+        )
+
+
 def _check_vector(what: str, vector: Tensor, model: Model) -> None:
     if vector.shape != model.parameters.shape:
         raise FedfaultError(f"the shape of its {what} is {list(vector.shape)}, not {list(model.parameters.shape)}")

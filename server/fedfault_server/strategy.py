@@ -19,7 +19,7 @@ from fedfault_server.aggregation.equations import pseudo_label_weight
 from fedfault_server.checkpoint import Checkpoint, finish_round, load_checkpoint, resume, save_checkpoint
 from fedfault_server.delivery import Delivery
 from fedfault_server.founding import find_kin, first_model
-from fedfault_server.guards import check_assessment, check_update
+from fedfault_server.guards import check_aggregate, check_assessment, check_update
 from fedfault_server.progress import is_reliable, log_round, merged_centres, plant_rounds
 from fedfault_server.roster import Roster
 from fedfault_server.waiting import Waiting
@@ -97,6 +97,8 @@ class FederationStrategy(Strategy):
         for _ in range(aggregation.steps):
             questions = self.configure_evaluate(number, self._arrays(), ConfigRecord(), grid)
             self.aggregate_evaluate(number, self.roster.exchange(grid, questions))
+        parameters = aggregation.combine()
+        check_aggregate(parameters, previous.model)
         record = RoundRecord(
             round=number,
             rounds=self._last_round,
@@ -108,7 +110,7 @@ class FederationStrategy(Strategy):
             absent={name: why for name, why in sorted(self.roster.absent.items()) if name not in self._updates},
         )
         state = previous.changed(
-            model=previous.model.with_parameters(aggregation.combine()).model_copy(update={"rounds": number}),
+            model=previous.model.with_parameters(parameters).model_copy(update={"rounds": number}),
             round=number,
             reliable=previous.reliable or is_reliable(aggregation),
             centres=merged_centres(aggregation) if aggregation.steps else {},

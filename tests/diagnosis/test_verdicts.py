@@ -127,6 +127,20 @@ def test_a_twin_machine_that_has_only_ever_been_healthy_still_shows_its_faults(t
     assert [model.diagnose(signal(label, 9, MILL), MILL.rate_hz).verdict for label in DEMO_CLASSES] == [*DEMO_CLASSES]
 
 
+@pytest.mark.parametrize("labelled", [[*DEMO_CLASSES, "imbalance"], ["inner_race", "outer_race"]])
+def test_what_the_labels_could_not_teach_is_unknown_and_no_alarm(tmp_path, labelled):
+    """Imbalance does not carry to an unlike machine, and neither does health that nobody has labelled."""
+    classes = sorted({"healthy", *labelled})
+    write_plant(tmp_path / "a", "a", MILL, labelled=5, unlabelled=0, classes=labelled)
+    write_plant(tmp_path / "b", "b", CONVEYOR, labelled=0, unlabelled=4, classes=classes)
+    train_in_memory(
+        fedfault.Federation(classes=classes), [FolderSite(tmp_path / n, tmp_path / n) for n in "ab"], tmp_path
+    )
+    model = fedfault.load_model(tmp_path / "b")
+    verdicts = [model.diagnose(signal(label), RATE).verdict for label in ("healthy", "imbalance", "inner_race")]
+    assert verdicts == ["unknown", "unknown", "inner_race"]
+
+
 def test_currents_are_not_diagnosed_by_a_model_of_vibration(model, tmp_path):
     write_plant(tmp_path, "motor", MILL, labelled=0, unlabelled=1, classes=["healthy"], kind="current")
     [diagnosis] = model.diagnose_files(tmp_path)

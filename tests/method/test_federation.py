@@ -9,6 +9,7 @@ from fedfault.memory import MemoryGrid
 from fedfault_common.errors import FedfaultError
 from fedfault_common.model import read_model
 from fedfault_common.rounds import read_rounds
+from fedfault_server.aggregation import Aggregation
 from fedfault_server.checkpoint import is_finished, train_again
 from fedfault_server.strategy import FederationStrategy
 from method.toys import accuracy, federation, run, site, three_plants
@@ -91,6 +92,16 @@ def test_training_again_keeps_the_earlier_model_unless_the_new_one_matches_it(tm
     train_again(tmp_path)
     assert run(tmp_path, three_plants()).rounds == 24
     assert [record.round for record in read_rounds(tmp_path)] == list(range(1, 25))
+
+
+def test_a_rule_that_gives_nan_cannot_spoil_the_checkpoint(tmp_path):
+    class Broken(Aggregation):
+        def combine(self):
+            return self.thetas[0] / 0
+
+    with pytest.raises(FedfaultError, match="not finite"):
+        FederationStrategy(federation(), tmp_path, rule=Broken).run(MemoryGrid(three_plants()))
+    assert accuracy(run(tmp_path, three_plants())) > 0.98
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,14 @@ from fedfault_client.learning.clusters import classify_by_clusters
 from fedfault_client.learning.descent import descend
 from fedfault_client.learning.examples import NO_LABEL, Examples, at_most
 from fedfault_client.learning.pretraining import pretrain
-from fedfault_client.learning.pseudo_labels import agreed_labels, by_recording, centres_by_class, evened, screen
+from fedfault_client.learning.pseudo_labels import (
+    agreed_labels,
+    by_recording,
+    centres_by_class,
+    decisive,
+    evened,
+    screen,
+)
 from fedfault_client.predictor import Predictor
 from fedfault_common.messages import Train
 from fedfault_common.network import Network
@@ -24,6 +31,7 @@ class LocalTraining:
     def __init__(self, examples: Examples, order: Train, generator: torch.Generator) -> None:
         self.order, self.recipe, self.generator = order, order.recipe, generator
         self.predictor = Predictor(order.model, alike=order.alike)
+        self.only_bearings = self.predictor.sees_only_bearings(examples.blocks)
         self.parameters = order.model.parameters.clone()
         self.network = Network(order.model.layout, self.parameters)
         draws = self.recipe.batch_size * max(self.recipe.local_steps, self.recipe.pretraining_steps)
@@ -67,7 +75,8 @@ class LocalTraining:
             return screen(features, centres)
         predictions = self.predictor.log_probabilities(self.order.model.network, self.unlabelled)
         predictions, features = by_recording(predictions, self.recordings), by_recording(features, self.recordings)
-        return agreed_labels(evened(predictions) if self.predictor.alike else predictions, features, centres)
+        labels = agreed_labels(evened(predictions) if self.predictor.alike else predictions, features, centres)
+        return labels.where(decisive(predictions), NO_LABEL) if self.only_bearings else labels
 
     def _train(self, guesses: Tensor | None) -> None:
         recipe = self.recipe
