@@ -7,4 +7,4 @@ from fedfault_common.errors import FedfaultError
 
 def require_extra(extra: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
-        raise FedfaultError(f"This needs {' and '.join(missing)}. Install fedfault with its extra: fedfault[{extra}].")
+        raise FedfaultError(f"This needs {' and '.join(missing)}. In fedfault's clone, run: pip install '.[{extra}]'")

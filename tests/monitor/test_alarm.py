@@ -90,6 +90,7 @@ def test_the_named_fault_is_the_commonest_and_does_not_flap():
 
 def test_wavering_between_two_faults_counts_as_a_fault():
     assert finding(diagnosis("unknown", "ball", healthy=0.02, ball=0.5, cage=0.48)) == "ball"
+    assert finding(diagnosis("unknown", "ball", Evidence(text="", supports=False), ball=0.99, cage=0.01)) == "unknown"
 
 
 def test_knowing_nothing_about_many_faults_is_no_fault():

@@ -24,8 +24,9 @@ def finding(diagnosis: Diagnosis) -> str:
         return diagnosis.verdict
     # A model may waver between faults and be sure that there is one. The faults' sum would not show that: it grows
     # with their number, even when the model knows nothing.
-    if diagnosis.best and diagnosis.probabilities[diagnosis.best] > _SURE_ODDS * (1 - fault_probability(diagnosis)):
-        return diagnosis.best
+    best, contradicted = diagnosis.best, diagnosis.evidence and diagnosis.evidence.supports is False
+    if best and not contradicted and diagnosis.probabilities[best] > _SURE_ODDS * (1 - fault_probability(diagnosis)):
+        return best
     if diagnosis.evidence and diagnosis.evidence.velocity_zone in ("alert", "danger"):
         return HIGH_VIBRATION
     return UNKNOWN if diagnosis.verdict == UNKNOWN else HEALTHY
