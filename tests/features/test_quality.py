@@ -109,3 +109,12 @@ def test_an_impossible_speed_or_rate_is_refused(changes, cause):
 def test_the_published_inputs_are_gated_too(inputs):
     found = extract(segment(np.random.default_rng(0).normal(size=8000)), FeatureSettings(kind=inputs))
     assert not found.blocks and "noise" in found.problems[0].cause
+
+
+@pytest.mark.parametrize(
+    ("order", "noise", "alive"), [(1, 1, True), (1.02, 1, True), (4.3, 1, False), (1, 0.05, False)]
+)
+def test_a_quiet_machine_is_alive_if_its_one_tone_is_at_shaft_speed(order, noise, alive):
+    turns = 2 * np.pi * MOTOR.rpm / 60 * np.arange(MOTOR.rate_hz) / MOTOR.rate_hz
+    samples = np.sin(order * turns) + noise * np.random.default_rng(0).standard_normal(len(turns))
+    assert bool(extracted(samples).blocks) == alive

@@ -67,13 +67,13 @@ def changes_db(samples: Samples, channels: list[int]) -> list[float]:
     return [float(change) for change in np.abs(levels[:, :, None] - levels[:, None]).mean(-1).max((1, 2))]
 
 
-def spectrum_defects(window: Transform) -> list[Defect | None]:
+def spectrum_defects(window: Transform, rpm: float | None) -> list[Defect | None]:
     """For each channel: a machine has several resonances, or tones that are not the mains'. Noise has neither."""
     spectra = window.hann_power()
-    return [_lifeless(spectrum, window.step_hz) for spectrum in spectra]
+    return [_lifeless(spectrum, window.step_hz, rpm) for spectrum in spectra]
 
 
-def _lifeless(spectrum: Samples, step_hz: float) -> Defect | None:
+def _lifeless(spectrum: Samples, step_hz: float, rpm: float | None) -> Defect | None:
     floor = block_medians(spectrum, BLOCK) + np.float32(1e-11 * spectrum.max() + 1e-30)
     if _deepest_valley_db(floor) > VALLEY_DB:
         return None
@@ -84,10 +84,12 @@ def _lifeless(spectrum: Samples, step_hz: float) -> Defect | None:
     foreign = np.abs(hertz - MAINS_HZ[:, None] * np.rint(hertz / MAINS_HZ[:, None])) > 1.2 * step_hz
     foreign = foreign[((~foreign) @ np.sqrt(spectrum[lines])).argmax()]
     hum = spectrum[lines[~foreign]].sum()
+    tones = hertz[foreign]
+    at_shaft_speed = rpm is not None and (np.abs(tones - rpm / 60) < 0.03 * rpm / 60 + step_hz / 2).any()
+    bare = spectrum[lines].sum() > 0.4 * spectrum.sum()  # a signal generator, rather than a machine
+    enough = (at_shaft_speed and not bare) or len(tones) >= 5 or (tones < SHAFT_LINES_HZ).sum() >= 2
     # Clean hum is loud enough to make lines of the converter's rounding.
-    if spectrum[lines[foreign]].sum() > hum / 1000 and (
-        foreign.sum() >= 5 or (hertz[foreign] < SHAFT_LINES_HZ).sum() >= 2
-    ):
+    if enough and spectrum[lines[foreign]].sum() > hum / 1000:
         return None
     return HUM if hum else NOISE
 

@@ -39,7 +39,7 @@ def screen(channels: Channels, rate_hz: float, count: int, rpm: float | None, ma
     windows = even_windows(samples, count)
     places = {(count - 1) * probe // (PROBES - 1) for probe in range(PROBES)}
     probes = {place: transform(windows[place][sound], rate_hz) for place in places}
-    verdicts = zip(*map(quality.spectrum_defects, probes.values()), strict=True)
+    verdicts = zip(*(quality.spectrum_defects(probe, rpm) for probe in probes.values()), strict=True)
     changes = dict(zip(sound, quality.changes_db(samples, sound), strict=True))
     for row, (index, found) in enumerate(zip(sound, verdicts, strict=True)):
         doubts = [defect for defect in found if defect]
