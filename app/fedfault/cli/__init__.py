@@ -9,6 +9,7 @@ import typer
 import typer.core
 
 from fedfault.cli import bench, deploy, models, monitor, plants, review, training
+from fedfault.cli.imports import heavy_imports, hidden
 from fedfault_common.errors import FedfaultError
 
 # Otherwise typer imports rich for plain help too, which is slow, and puts a backslash before each [default: ...].
@@ -25,7 +26,8 @@ def _options(
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Log only warnings and errors.")] = False,
 ) -> None:
     """Federated fault diagnosis: plants train one model together and keep their recordings."""
-    from fedfault_common.logs import configure_logs
+    with heavy_imports(), hidden("rich"):  # structlog would load it for coloured tracebacks
+        from fedfault_common.logs import configure_logs
 
     configure_logs(json=log_json, quiet=quiet)
 

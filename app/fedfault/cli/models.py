@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from fedfault.cli.imports import heavy_imports
 from fedfault.cli.options import AsJson, ModelPath
 
 app = typer.Typer()
@@ -19,8 +20,9 @@ def diagnose(
     json: AsJson = False,
 ) -> None:
     """Give a verdict on each recording, with the evidence."""
-    from fedfault.survey import load_for_plant
-    from fedfault.tables import print_diagnoses
+    with heavy_imports():
+        from fedfault.survey import load_for_plant
+        from fedfault.tables import print_diagnoses
 
     by_folder = groupby(recordings, lambda path: path if path.is_dir() else path.parent)
     diagnoses = (
