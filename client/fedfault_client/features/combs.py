@@ -53,17 +53,17 @@ class Peaks:
 
     def fit(self, orders: Orders) -> Fit:
         """The best comb among these orders. Its teeth are averaged geometrically: one stray peak is no comb."""
-        teeth = self.heights[self._places(orders[:, None] * TEETH)]
+        teeth = self.heights.take(self._places(orders[:, None] * TEETH))
         scores = np.exp(np.log(teeth + MISSING_TOOTH) @ WEIGHTS) - MISSING_TOOTH
         scores = np.minimum(scores, 1.2 * teeth[:, 0])  # without a first tooth, the others are some other comb's
-        best = np.flatnonzero(scores == scores.max())
+        best = (scores == scores.max()).nonzero()[0]
         return Fit(float(orders[best[len(best) // 2]]), max(float(scores[best[0]]), 0.0))
 
     def clear_of(self, order: float, sideband: float) -> NDArray[np.bool_]:
         """The orders that lie neither on a comb nor on the first two pairs of its sidebands."""
         orders = self.envelope.orders
         offsets = orders - order * np.rint(orders / order)
-        offsets -= sideband * np.clip(np.rint(offsets / sideband), -2, 2)
+        offsets -= sideband * np.rint(offsets / sideband).clip(-2, 2)
         return np.asarray(np.abs(offsets) > PEAK_ORDERS)
 
     def only(self, where: NDArray[np.bool_]) -> "Peaks":
@@ -71,7 +71,7 @@ class Peaks:
 
     def describe(self, fit: Fit, share: float = 1) -> Comb:
         places = self._places(fit.order * TEETH)
-        ratios = (self.envelope.power[:, places] / self.envelope.floor[:, places]).max(0)
+        ratios = (self.envelope.power.take(places, 1) / self.envelope.floor.take(places, 1)).max(0)
         levels = 10 * np.log10(np.maximum(ratios, 1)) * (self.heights[places] > 0)
         return Comb(
             frequency_hz=fit.order * self.envelope.shaft_hz,

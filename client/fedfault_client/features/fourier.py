@@ -23,11 +23,16 @@ def fast_length(length: int) -> int:
 
 def forward(samples: Samples, size: int | None = None) -> Bins:
     """The transform of (..., time), padded to `size` and divided by it. Without that division NumPy uses float64."""
-    if size and size > samples.shape[-1]:  # NumPy's own padding takes the rows one at a time
-        padded = np.zeros((*samples.shape[:-1], size), np.float32)
-        padded[..., : samples.shape[-1]] = samples
-        samples = padded
-    return np.asarray(np.fft.rfft(samples, size, norm="forward"), np.complex64)
+    rows = samples.reshape(-1, samples.shape[-1])
+    count, length = rows.shape
+    # NumPy takes four rows at once, in little more than the time of one, but not if it has to pad them itself.
+    shape = (count + -count % 4 if count % 4 > 1 else count, size or length)
+    if shape != rows.shape:
+        padded = np.zeros(shape, np.float32)
+        padded[:count, :length] = rows
+        rows = padded
+    bins = np.fft.rfft(rows, norm="forward")[:count]
+    return np.asarray(bins.reshape(*samples.shape[:-1], bins.shape[1]), np.complex64)
 
 
 def power(bins: Bins) -> Samples:

@@ -1,5 +1,6 @@
 """Telling a working vibration channel from a dead one, which shows no fault and so would pass for healthy."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,6 @@ from numpy.typing import NDArray
 
 from fedfault_client.features.fourier import forward, power
 from fedfault_client.features.transform import Transform, block_medians
-from fedfault_client.features.windows import sliding_windows
 from fedfault_client.segment import Samples
 
 FEWEST_LEVELS = 8
@@ -57,14 +57,19 @@ def waveform_defect(channel: Samples) -> Defect | None:
 
 def changes_db(samples: Samples, channels: list[int]) -> list[float]:
     """For each of these channels, the largest difference between the spectra of two parts, averaged over 8 bands."""
-    starts = np.arange(PARTS * FRAMES) * (samples.shape[1] - FRAME - 1) // (PARTS * FRAMES - 1)
-    frames = np.diff(sliding_windows(samples, FRAME + 1, 1)[np.array(channels)[:, None], starts])
+    frames = np.diff([samples[channel].take(_frame_places(samples.shape[1])) for channel in channels])
     frames *= FRAME_TAPER / (np.abs(frames).max((1, 2), keepdims=True) + np.float32(1e-37))
     bands = (power(forward(frames)) @ FRAME_BANDS).reshape(len(channels), PARTS, FRAMES, -1)
     # The quieter frames of each part, since impacts come and go in a live signal too.
     quiet = np.sort(bands, 2)[:, :, FRAMES // 4]
     levels = 10 * np.log10(quiet + 1e-7 * quiet.max((1, 2), keepdims=True) + 1e-30)
     return [float(change) for change in np.abs(levels[:, :, None] - levels[:, None]).mean(-1).max((1, 2))]
+
+
+@lru_cache(8)
+def _frame_places(length: int) -> NDArray[np.intp]:
+    starts = np.arange(PARTS * FRAMES) * (length - FRAME - 1) // (PARTS * FRAMES - 1)
+    return starts[:, None] + np.arange(FRAME + 1)
 
 
 def spectrum_defects(window: Transform, rpm: float | None) -> list[Defect | None]:

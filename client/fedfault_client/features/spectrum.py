@@ -24,13 +24,8 @@ class Spectrum:
 
     def density(self, edges_hz: Values) -> Values:
         """Mean power per hertz between each pair of neighbouring edges."""
-        edges = np.ceil(edges_hz[edges_hz <= self._top_hz] / self.bin_hz).astype(int)
-        widths = np.diff(edges) * self.bin_hz
-        density = np.full((*self.power.shape[:-1], len(edges_hz) - 1), np.nan)
-        if len(widths):
-            sums = np.add.reduceat(self.power[..., : edges[-1] + 1], edges, -1)[..., :-1]
-            density[..., : len(widths)] = sums / np.where(widths > 0, widths, np.nan)
-        return density
+        edges, widths_hz = _bands(tuple(edges_hz.tolist()), self.bin_hz, self._top_hz)
+        return np.asarray(np.add.reduceat(self.power[..., : edges[-1] + 1], edges, -1)[..., :-1] / widths_hz)
 
     def lines(self, frequencies_hz: Values, tolerance: float) -> Values:
         """The power of the tone at each frequency, which may be off by that share."""
@@ -62,6 +57,14 @@ def centred_and_scaled(windows: Samples) -> tuple[Samples, Values]:
     peaks = np.maximum(np.abs(centred).max((1, 2), keepdims=True), np.finfo(np.float32).tiny)
     centred /= peaks
     return centred, peaks[:, 0].astype(np.float64)
+
+
+@lru_cache(64)
+def _bands(edges_hz: tuple[float, ...], bin_hz: float, top_hz: float) -> tuple[NDArray[np.intp], Values]:
+    """The edges as bins, and the bands' widths: NaN for one that holds no bin, or reaches past the top."""
+    edges = np.ceil(np.minimum(edges_hz, top_hz) / bin_hz).astype(np.intp)
+    widths_hz = np.diff(edges) * bin_hz
+    return edges, np.where((widths_hz > 0) & (np.array(edges_hz[1:]) <= top_hz), widths_hz, np.nan)
 
 
 @lru_cache(8)
