@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -64,7 +65,7 @@ def in_processes(job: Job, count: int, workers: int) -> Iterator[bytes | None]:
                     worker = _start(job)
                     running[worker.pipe] = worker
                 _hand_out(queued, list(running.values()))
-                for worker in [running[pipe] for pipe in running.keys() & wait(list(running))]:
+                for worker in _finished(running):
                     try:
                         result = worker.pipe.recv_bytes()
                         done[worker.jobs.popleft()] = result
@@ -98,6 +99,15 @@ def _hand_out(queued: deque[int], workers: list[_Worker]) -> None:
         worker.jobs.append(queued.popleft())
         with contextlib.suppress(OSError):  # its death shows when its pipe is read
             worker.pipe.send_bytes(worker.jobs[-1].to_bytes(8))
+
+
+def _finished(running: dict[Connection, _Worker]) -> list[_Worker]:
+    """Those that have a result, or have died. While all have plenty to do, results gather: each waking costs time."""
+    if not (ready := wait(list(running), 0)):
+        if all(len(worker.jobs) >= 16 for worker in running.values()):
+            time.sleep(0.02)
+        ready = wait(list(running))
+    return [running[pipe] for pipe in running.keys() & ready]
 
 
 def _start(job: Job) -> _Worker:
