@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("--flare", type=Path, metavar="PYTHON", help="an interpreter that has nvflare and torch")
     parser.add_argument("--trials", type=Path, metavar="DIR", help="the folder of trials.py and forest.py")
     parser.add_argument("--repeats", type=int, default=3, help="of each comparison (default 3)")
-    parser.add_argument("--flower-rounds", type=int, default=4, help="run so many of 30 and extrapolate (default 4)")
+    parser.add_argument("--flower-rounds", type=int, default=3, help="run so many of 30 and extrapolate (default 3)")
     given = parser.parse_args()
     if unknown := set(given.parts) - PARTS.keys() - ON_REQUEST.keys():
         parser.error(f"there is no part called {', '.join(unknown)}")
@@ -56,6 +56,7 @@ def main() -> None:
         bench = Bench(Path(scratch), given.repeats, given.flare, given.trials, given.flower_rounds)
         for part in given.parts or PARTS:
             print(f"\n{part}", flush=True)
+            bench.empty_cache()
             (PARTS | ON_REQUEST)[part](bench)
 
 
