@@ -18,6 +18,8 @@ from fedfault_common.names import is_healthy
 from fedfault_common.seeds import seeded
 
 _MOST_WINDOWS = 4000
+# A network is too sure of recordings that it has not seen, the more so after training on its own guesses.
+_USUAL_TEMPERATURE = 1.4
 _TEMPERATURES = torch.logspace(-1, 2, 25, base=2)
 
 
@@ -58,13 +60,13 @@ def _answers(predictor: Predictor, examples: Examples, rows: Tensor) -> Tensor:
 def _calibrate(predictor: Predictor, examples: Examples) -> float:
     rows = at_most(examples.held_out.nonzero()[:, 0], _MOST_WINDOWS, seeded(0, "calibration"))
     if not len(rows):
-        return 1.0
+        return _USUAL_TEMPERATURE
     _, recordings = class_centres(_answers(predictor, examples, rows), examples.recordings[rows])
     _, labels = class_centres(examples.labels[rows, None].float(), examples.recordings[rows])
     return best_temperature(recordings, labels[:, 0].round().long())
 
 
 def best_temperature(logits: Tensor, labels: Tensor) -> float:
-    """The likeliest given `labels`, with a prior that keeps a handful of recordings from moving it far from 1."""
+    """The likeliest given `labels`, with a prior that keeps a handful of recordings from moving it far from the usual."""
     misfit = torch.stack([cross_entropy(logits / t, labels, reduction="sum") for t in _TEMPERATURES])
-    return float(_TEMPERATURES[(misfit + 2 * _TEMPERATURES.log().square()).argmin()])
+    return float(_TEMPERATURES[(misfit + 2 * (_TEMPERATURES / _USUAL_TEMPERATURE).log().square()).argmin()])
