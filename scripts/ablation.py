@@ -3,7 +3,7 @@
     python scripts/ablation.py --trials ../shared/trials/trials.py [--only new-machine] [--variants default]
 
 The plants are laid out by the trials' own code. They train through the real strategy and ClientApp, with messages
-passed in memory, which gives the same model as `simulate` in a third of the time.
+passed in memory, which gives the same model as `simulate`, sooner.
 """
 
 import argparse
@@ -72,10 +72,10 @@ def sit_exams(
             yield variant, [(truth[answer.file], answer) for answer in answers]
 
 
-def balanced_accuracy(exam: Exam) -> float:
+def balanced_accuracy(exam: Exam, field: str) -> float:
     right = defaultdict(list)
     for label, answer in exam:
-        right[label].append(answer.best == label)
+        right[label].append(getattr(answer, field) == label)
     return 100 * float(np.mean([np.mean(marks) for marks in right.values()]))
 
 
@@ -93,6 +93,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", help="trial names")
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--score", choices=["best", "verdict"], default="best", help="`unknown` is a wrong verdict")
     args = parser.parse_args()
     configure_logs(quiet=True)
     trials = import_trials(args.trials)
@@ -102,7 +103,7 @@ def main() -> None:
         for rig in trials.TRIALS[name][1]:
             for seed in range(args.seeds):
                 for variant, exam in sit_exams(trials, name, rig, seed, args.variants):
-                    scores[variant][seed].append(balanced_accuracy(exam))
+                    scores[variant][seed].append(balanced_accuracy(exam, args.score))
                     first += exam if variant == args.variants[0] else []
         by_seed = [[np.mean(rigs) for rigs in scores[variant].values()] for variant in args.variants]
         cells = (f"{np.mean(seeds):.1f} ± {np.std(seeds):.1f}" for seeds in by_seed)

@@ -67,6 +67,6 @@ def _calibrate(predictor: Predictor, examples: Examples) -> float:
 
 
 def best_temperature(logits: Tensor, labels: Tensor) -> float:
-    """The likeliest given `labels`, with a prior that keeps a handful of recordings from moving it far from the usual."""
+    """The likeliest given `labels`, with a prior that keeps it near the usual one if they are few."""
     misfit = torch.stack([cross_entropy(logits / t, labels, reduction="sum") for t in _TEMPERATURES])
     return float(_TEMPERATURES[(misfit + 2 * (_TEMPERATURES / _USUAL_TEMPERATURE).log().square()).argmin()])
