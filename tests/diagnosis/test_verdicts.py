@@ -157,5 +157,5 @@ def test_healthy_takes_more_confidence_than_a_fault():
 def test_calibration_softens_a_model_that_is_too_sure():
     # It says 99% and is right 90% of the time: ln 99 / ln 9 = 2.09.
     logits, labels = torch.tensor([[0.99, 0.01]]).log().repeat(1000, 1), (torch.arange(1000) < 100).long()
-    assert best_temperature(logits, labels) == pytest.approx(2.09, rel=0.05)
-    assert best_temperature(logits[-3:], labels[-3:]) == pytest.approx(1.3, abs=0.15)
+    assert best_temperature(logits, labels, 1) == pytest.approx(2.09, rel=0.05)
+    assert best_temperature(logits[-3:], labels[-3:], 1.4) == pytest.approx(1.3, abs=0.15)

@@ -18,8 +18,8 @@ from fedfault_common.names import is_healthy
 from fedfault_common.seeds import seeded
 
 _MOST_WINDOWS = 4000
-# A network is too sure of recordings that it has not seen, the more so after training on its own guesses.
-_USUAL_TEMPERATURE = 1.4
+# On vibration the network is too sure of recordings that it has not seen. On currents, its input noise softens it.
+_VIBRATION_TEMPERATURE = 1.4
 _TEMPERATURES = torch.logspace(-1, 2, 25, base=2)
 
 
@@ -58,15 +58,16 @@ def _answers(predictor: Predictor, examples: Examples, rows: Tensor) -> Tensor:
 
 
 def _calibrate(predictor: Predictor, examples: Examples) -> float:
+    usual = _VIBRATION_TEMPERATURE if "bearing" in examples.blocks else 1.0
     rows = at_most(examples.held_out.nonzero()[:, 0], _MOST_WINDOWS, seeded(0, "calibration"))
     if not len(rows):
-        return _USUAL_TEMPERATURE
+        return usual
     _, recordings = class_centres(_answers(predictor, examples, rows), examples.recordings[rows])
     _, labels = class_centres(examples.labels[rows, None].float(), examples.recordings[rows])
-    return best_temperature(recordings, labels[:, 0].round().long())
+    return best_temperature(recordings, labels[:, 0].round().long(), usual)
 
 
-def best_temperature(logits: Tensor, labels: Tensor) -> float:
+def best_temperature(logits: Tensor, labels: Tensor, usual: float) -> float:
     """The likeliest given `labels`, with a prior that keeps it near the usual one if they are few."""
     misfit = torch.stack([cross_entropy(logits / t, labels, reduction="sum") for t in _TEMPERATURES])
-    return float(_TEMPERATURES[(misfit + 2 * (_TEMPERATURES / _USUAL_TEMPERATURE).log().square()).argmin()])
+    return float(_TEMPERATURES[(misfit + 2 * (_TEMPERATURES / usual).log().square()).argmin()])
