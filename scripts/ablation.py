@@ -14,6 +14,7 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -49,6 +50,13 @@ def import_trials(path: Path) -> ModuleType:
     spec.loader.exec_module(trials)
     load = functools.cache(trials.load)
     trials.load = lambda rig, column="label", classes=None: load(rig, column, classes and tuple(classes))
+
+    def two_mixed_up(rig: Path, rng: np.random.Generator) -> Any:
+        """bad-plants, with the plant whose labels are mixed up there twice: two against three."""
+        trial = trials.bad_plants(rig, rng)
+        return replace(trial, helpers=[*trial.helpers[:-1], trial.helpers[-2]])
+
+    trials.TRIALS["two-mixed-up"] = two_mixed_up, trials.RIGS
     return trials
 
 
