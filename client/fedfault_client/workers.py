@@ -28,10 +28,13 @@ def worker_count() -> int:
     return min(cores, MAX_WORKERS)
 
 
-def can_fork() -> bool:
+def has_one_thread() -> bool:
     """A fork copies no other thread, so a lock that one of them holds, as in gRPC or torch, would never open."""
-    threads = Path("/proc/self/task")
-    return threads.is_dir() and len(list(threads.iterdir())) == 1 and not multiprocessing.current_process().daemon
+    return len(list(Path("/proc/self/task").glob("*"))) == 1
+
+
+def can_fork() -> bool:
+    return has_one_thread() and not multiprocessing.current_process().daemon
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:

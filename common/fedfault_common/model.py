@@ -100,9 +100,13 @@ def save_model(model: Model, path: Path) -> None:
     tensors.save(model, path, format_name="model", version=MODEL_VERSION)
 
 
-def read_model(path: Path) -> Model:
+def model_file(path: Path) -> Path:
     """`path` is a model file, or a folder that holds one."""
-    path = path / MODEL_FILE if path.is_dir() else path
+    return path / MODEL_FILE if path.is_dir() else path
+
+
+def read_model(path: Path) -> Model:
+    path = model_file(path)
     model = tensors.load(Model, path, format_name="model", version=MODEL_VERSION)
     if model.features_version != FEATURES_VERSION:
         raise FedfaultError(

@@ -10,6 +10,7 @@ import typer.core
 
 from fedfault.cli import bench, deploy, models, monitor, plants, review, training
 from fedfault.cli.imports import heavy_imports, hidden
+from fedfault.threads import ONE_THREAD
 from fedfault_common.errors import FedfaultError
 
 # Otherwise typer imports rich for plain help too, which is slow, and puts a backslash before each [default: ...].
@@ -33,9 +34,7 @@ def _options(
 
 
 def main() -> None:
-    # The matrices are small, and processes share the cores: thread pools would only spin.
-    for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.setdefault(pool, "1")
+    os.environ.update(ONE_THREAD | os.environ)
     try:
         app()
     except (FedfaultError, OSError) as error:

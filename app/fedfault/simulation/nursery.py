@@ -16,6 +16,8 @@ from pathlib import Path
 import torch
 
 from fedfault.simulation.plant import Plan, run_plant
+from fedfault.threads import ONE_THREAD
+from fedfault_client.workers import has_one_thread
 
 _STOPS = {signal.SIGINT, signal.SIGTERM}
 
@@ -24,15 +26,10 @@ def start_nursery(plan: Plan) -> tuple[list[Connection], Callable[[], None]]:
     """A pipe to each plant, and a function that returns once every process has gone."""
     pipes = [Pipe() for _ in plan.folders]
     ours, theirs = [end for end, _ in pipes], [end for _, end in pipes]
-    stop = _by_forking(plan, ours, theirs) if _has_one_thread() else _afresh(plan, theirs)
+    stop = _by_forking(plan, ours, theirs) if has_one_thread() else _afresh(plan, theirs)
     for end in theirs:
         end.close()
     return ours, stop
-
-
-def _has_one_thread() -> bool:
-    """Only then is it safe to fork: another thread, such as gRPC's or a reader's, may be holding a lock."""
-    return len(list(Path("/proc/self/task").glob("*"))) == 1
 
 
 def _by_forking(plan: Plan, ours: Sequence[Connection], theirs: Sequence[Connection]) -> Callable[[], None]:
@@ -52,7 +49,7 @@ def _afresh(plan: Plan, theirs: Sequence[Connection]) -> Callable[[], None]:
         [sys.executable, "-P", "-c", f"from {__name__} import main; main()", *arguments],
         stdin=subprocess.DEVNULL,
         pass_fds=descriptors,
-        env=dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1") | os.environ,
+        env=ONE_THREAD | os.environ,
         process_group=0,  # out of reach of Ctrl-C while it starts
     )
 

@@ -20,7 +20,7 @@ from fedfault_client.monitoring.stamps import Stamp, stamp_of
 from fedfault_client.plant.folder import INDEX, SETTINGS, own_file
 from fedfault_common.errors import FedfaultError
 from fedfault_common.logs import log
-from fedfault_common.model import MODEL_FILE
+from fedfault_common.model import model_file
 from fedfault_common.names import HEALTHY, is_healthy
 
 _PATIENCE = 3  # times the usual wait, for a file with a problem: the rest of it may be on its way
@@ -45,7 +45,7 @@ class WatchSettings:
 
 class Watcher:
     def __init__(self, model: Path, folder: Path, history: History, settings: WatchSettings) -> None:
-        self._model_path = model / MODEL_FILE if model.is_dir() else model
+        self._model_path = model_file(model)
         self._folder, self._settings = folder, settings
         self._diagnoser = Reloading("the model", [self._model_path], self._read_model)
         own_files = [own_file(folder, name) or folder / name for name in (SETTINGS, INDEX)]
